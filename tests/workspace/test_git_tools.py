@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import wait_until
+
 pytestmark = pytest.mark.toolchains
 TOOLS = Path(__file__).parents[2] / ".tools/git"
 CODE = "".join(f"const line{number} = {number};\n" for number in range(12))
@@ -55,6 +57,22 @@ def test_husky_with_lint_staged_rewrites_the_commit(make_project):
     assert_only_anns_was_tidied(project)
 
 
+@pytest.mark.parametrize("hooks", ["global", "local"])
+def test_husky_installed_while_a_file_is_woven(make_project, tmp_path, hooks):
+    project = make_project({"app.js": CODE, ".husky/post-commit": "echo husky >>.git/ran\n"})
+    if hooks == "global":
+        project.git("config", "--global", "core.hooksPath", tmp_path / "hooks")
+    ann = project.agent("ann", "feat")
+    ann.claim("app.js")
+    ann.edit("app.js", "= 1;", "= 'ann';")
+    project.run(TOOLS / "node/node_modules/.bin/husky")
+    wait_until((project.root / ".husky/_/post-index-change").exists)
+    project.tes("daemon", "stop")
+    project.run("sh", "-ec", "mv app.js new.js; git add -A; git commit -qnm Move")
+    assert (project.committed("main", "new.js"), project.read(".git/ran")) == (CODE, "husky\n")
+    assert project.git("ls-files", ".husky") == ".husky/post-commit"
+
+
 def test_git_lfs(make_project):
     project = make_project()
     project.git("lfs", "install")
@@ -79,7 +97,10 @@ def test_git_lfs(make_project):
 def test_the_plain_git_tests_on_a_current_git(tmp_path):
     (tmp_path / "git").symlink_to(TOOLS / "current/bin/git")
     env = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-    files = [Path(__file__).with_name(name) for name in ("test_plain_git.py", "test_shields.py", "test_loop.py")]
+    files = [
+        Path(__file__).with_name(name)
+        for name in ("test_plain_git.py", "test_shields.py", "test_hook_setups.py", "test_loop.py")
+    ]
     command = [sys.executable, "-m", "pytest", "-q", "-rs", "--tb=short", f"--basetemp={tmp_path}/runs", *files]
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-6000:]

@@ -1,9 +1,14 @@
 """Plain git never commits another branch's work, however quickly it follows on what the user did."""
 
+import os
 import shutil
+import time
+from contextlib import closing
 
 import pytest
 
+from tessera.workspace import retention
+from tessera.workspace.catch_up import open_workspace
 from tests.harness.simulated import Claude
 
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
@@ -62,6 +67,23 @@ def test_what_the_user_moves_stays_out_of_their_sandbox_and_tes_commit(project, 
     project.tes("commit", "-am", "Mine")
     run(project, ADD_AND_COMMIT)
     assert project.committed("main", "c.txt") == LINES
+
+
+@pytest.mark.parametrize("then", ["recover", "a day"])
+def test_a_moved_file_stays_clean_whatever_becomes_of_its_source(project, ann, monkeypatch, then):
+    run(project, f"mv src/a.txt c.txt; {ADD_AND_COMMIT}")
+    if then == "recover":
+        ann.tes("recover")
+    else:
+        ann.commit()
+        project.tes("daemon", "stop")
+        monkeypatch.setattr(os, "environ", project.env)
+        with closing(open_workspace(str(project.root))) as ws, monkeypatch.context() as clock, ws.locked():
+            clock.setattr(time, "time", lambda: time.time_ns() / 1e9 + 2 * retention.DAY)
+            retention.expire(ws)
+            assert "src/a.txt" not in ws.ledgers
+    run(project, f"echo USER >>c.txt; {ADD_AND_COMMIT}")
+    assert project.committed("main", "c.txt") == LINES + "USER\n"
 
 
 def test_a_moved_file_keeps_the_branchs_text_once_that_is_merged(project, ann):
@@ -138,12 +160,45 @@ def test_what_an_agent_staged_before_its_report_is_unstaged(project):
     assert project.git("diff", "--cached", "--name-only") == "notes.txt"
 
 
-@pytest.mark.parametrize("operation", ["merge", "rebase"])
-def test_edits_made_while_the_user_resolves_a_conflict_stay_out_of_it(project, operation):
+@pytest.fixture
+def side(project):
+    """A branch that conflicts with main."""
     project.git("switch", "-qc", "side")
     project.commit_files({"src/b.txt": "side\n"})
     project.git("switch", "-q", "main")
     project.commit_files({"src/b.txt": "main\n"})
+
+
+@pytest.mark.parametrize("operation", ["merge", "rebase", "cherry-pick", "merge --squash"])
+def test_woven_files_that_are_moved_while_the_user_resolves_a_conflict(project, side, operation):
+    ann = project.agent("ann", "feat")
+    ann.claim("src/a.txt", "src/new.txt", ".env.example")
+    project.git(*operation.split(), "side", code=1)
+    for path, text in {"src/a.txt": WOVEN, "src/new.txt": "NEW ON FEAT\n", ".env.example": "FEAT_KEY=\n"}.items():
+        ann.write(path, text)
+    finish = "commit" if "squash" in operation else f"{operation} --continue"
+    moves = "mv src/a.txt c.txt; mv src/new.txt n.txt"
+    run(project, f"echo both >src/b.txt; {moves}; git add -A; GIT_EDITOR=: git {finish}; {ADD_AND_COMMIT}")
+    assert [project.committed("main", path) for path in ("c.txt", "src/b.txt")] == [LINES, "both\n"]
+    ann.commit()
+    assert project.committed("feat", "src/a.txt") == WOVEN
+
+
+@pytest.mark.parametrize("operation", ["merge", "cherry-pick", "merge --squash"])
+@pytest.mark.parametrize("then", [":", "git mv src/a.txt c.txt", "git checkout -q --theirs src/a.txt"])
+def test_a_conflicting_merge_of_a_branch_that_was_woven_keeps_its_text(project, ann, operation, then):
+    ann.edit("src/b.txt", "other", "feat")
+    ann.commit()
+    ours = LINES.replace("line 3\n", "line 3\nMAIN\n") if "theirs" in then else LINES
+    project.commit_files({"src/a.txt": ours, "src/b.txt": "main\n"})
+    project.git(*operation.split(), "feat", code=1)
+    project.run("sh", "-ec", f"{then}; echo both >src/b.txt; {ADD_AND_COMMIT}; {ADD_AND_COMMIT}")
+    assert project.committed("main", "c.txt" if "mv" in then else "src/a.txt") == WOVEN
+    assert project.committed("main", "src/new.txt") == "NEW ON FEAT\n"
+
+
+@pytest.mark.parametrize("operation", ["merge", "rebase"])
+def test_edits_made_while_the_user_resolves_a_conflict_stay_out_of_it(project, side, operation):
     ann, claude = project.agent("ann", "feat"), Claude(project, "cy")
     cy = project.agent(claude.start(), "cys")
     ann.claim("src/a.txt")
@@ -237,13 +292,11 @@ def test_a_repository_that_is_copied_or_moved(project, ann, make_project, how):
     run(make_project(name="elsewhere", git_init=None, init=False), ADD_AND_COMMIT)
 
 
-def test_the_users_own_hook_is_left_alone_and_doctor_says_so(project):
+def test_a_hook_that_the_user_writes_over_ours(project, ann):
     project.write(".git/hooks/post-index-change", "#!/bin/sh\n")
-    ann = project.agent("ann", "feat")
-    ann.claim("src/a.txt")
-    ann.write("src/a.txt", WOVEN)
+    project.tes("status")
+    run(project, f"mv src/a.txt c.txt; {ADD_AND_COMMIT}")
     assert project.read(".git/hooks/post-index-change") == "#!/bin/sh\n"
-    assert "post-index-change is taken" in project.tes("doctor", code=None).stdout
 
 
 @pytest.mark.parametrize("commit", [ADD_AND_COMMIT, "git commit -qam User"])
@@ -288,3 +341,12 @@ def test_nothing_is_left_armed_once_the_editor_branchs_work_is_committed(project
     bob.commit()
     assert not (project.root / ".git/tessera-armed").exists()
     assert project.git("check-attr", "filter", "src/a.txt").endswith("unspecified")
+
+
+def test_an_index_that_would_stay_the_same_is_not_locked(project, ann):
+    indexes = []
+    for number in (9, 14):
+        project.git("-c", "diff.autoRefreshIndex=false", "diff")
+        ann.tes("write", "src/a.txt", input=f"{WOVEN}{number}\n")
+        indexes.append((project.root / ".git/index").stat())
+    assert (indexes[0].st_ino, indexes[0].st_mtime_ns) == (indexes[1].st_ino, indexes[1].st_mtime_ns)

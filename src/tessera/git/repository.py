@@ -1,10 +1,12 @@
 """One checkout of a git repository."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Mapping
 from typing import IO
 
+from tessera.files import read_or_empty
 from tessera.git.attributes import Rules
 from tessera.git.objects import Objects
 from tessera.git.process import run_git, split_nul
@@ -110,15 +112,15 @@ class Repository(Objects):
         self._config, self._setup_files = None, {}
         if changed == [own := f"{self.common_dir}/config"]:
             differing = {key for key, _ in before.items() ^ self.config.items()}
-            if all(key.startswith(("branch.", "remote.")) for key in differing) and stamps == self._setup_files | {
-                own: None
-            }:
+            is_same_otherwise = (self._setup_files | {own: None}).items() <= stamps.items()
+            if is_same_otherwise and all(key.startswith(("branch.", "remote.")) for key in differing):
+                self._setup_files = stamps | self._setup_files
                 return False
         self.rules.forget()
         return True
 
     def changed_setup(self, file: str) -> None:
-        """We changed this file ourselves, in a way that needs no reload."""
+        """As it is now this file needs no reload, since we wrote or have just read it. Its next change does."""
         self._setup_files[file] = stamp(file)
 
     def ref(self, name: str) -> str | None:
@@ -157,6 +159,26 @@ class Repository(Objects):
                 if self.resolve(name):
                     return operation
         return ""
+
+    def incoming(self) -> set[str] | None:
+        """The paths that a half-done or merely staged merge, pick or rebase step changes. None if git does not say."""
+        operation = self.operation_in_progress()
+        has_message = any(os.path.exists(f"{self.git_dir}/{name}") for name in ("MERGE_MSG", "SQUASH_MSG"))
+        if not (operation or has_message):
+            return set()
+        head = self.resolve("HEAD")
+        squashed = re.findall(rb"^commit ([0-9a-f]{40,})$", read_or_empty(f"{self.git_dir}/SQUASH_MSG"), re.MULTILINE)
+        merged = (
+            self.resolve(oid.decode()) for oid in read_or_empty(f"{self.git_dir}/MERGE_HEAD").split() + squashed[:1]
+        )
+        steps = [(self.merge_base(head, commit), commit) for commit in merged if commit]
+        if operation not in ("", "merge") and (picked := self.resolve(f"{operation.upper().replace('-', '_')}_HEAD")):
+            steps.append((self.resolve(f"{picked}^"), picked))
+        if has_message and (result := self.resolve("AUTO_MERGE")):  # it has followed renames
+            steps.append((head, result))
+        if not steps and not os.path.isdir(f"{self.git_dir}/rebase-merge"):
+            return None
+        return {path for old, new in steps for path in self.changes(old, new)}
 
     def head_reflog_end(self) -> str:
         """Where this worktree last saw its own HEAD move to; empty without a reflog."""

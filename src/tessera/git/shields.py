@@ -1,14 +1,14 @@
 """The untracked configuration that keeps other branches' work out of a plain `git add`."""
 
-import contextlib
 import os
 import re
 from collections.abc import Collection, Mapping
 
 from tessera import globs
-from tessera.files import read_or_empty, write_file
+from tessera.files import read_or_empty
 from tessera.git import tripwire
 from tessera.git.attributes import SWITCH_FILTER, WEAVE_FILTER, WOVEN_EXCLUDES
+from tessera.git.overrides import configure, override, update
 from tessera.git.quoting import quote_path
 from tessera.git.repository import WOVEN_CONFIG, Repository
 
@@ -21,14 +21,14 @@ def filter_paths(repo: Repository, paths: Mapping[str, str], after_a_switch: Col
     for user_filter in set(paths.values()):
         _define_driver(repo, user_filter)
     if after_a_switch:
-        _set(repo, f"filter.{SWITCH_FILTER}.clean", _clean_command(f"{tripwire.HAS_SWITCHED} && "))
+        configure(repo, f"filter.{SWITCH_FILTER}.clean", _clean_command(f"{tripwire.HAS_SWITCHED} && "))
     drivers = {path: _driver(name) for path, name in paths.items()} | dict.fromkeys(after_a_switch, SWITCH_FILTER)
     owner = os.fsencode(os.path.relpath(repo.git_dir, repo.common_dir))
     begin, end = b"# Files woven by Tessera (%s)\n" % owner, b"# End of woven files (%s)\n" % owner
     file = f"{repo.common_dir}/info/attributes"
     rest = re.sub(re.escape(begin) + b".*?" + re.escape(end), b"", read_or_empty(file), flags=re.DOTALL)
     lines = b"".join(_attribute_line(path, driver) for path, driver in sorted(drivers.items()))
-    _write(file, rest + b"\n" * (rest[-1:] not in (b"", b"\n")) + (begin + lines + end if lines else b""))
+    update(file, rest + b"\n" * (rest[-1:] not in (b"", b"\n")) + (begin + lines + end if lines else b""))
     repo.changed_setup(file)
 
 
@@ -37,18 +37,11 @@ def exclude(repo: Repository, patterns: Collection[bytes]) -> None:
 
     Not through info/exclude: sandboxes share that, and agents' search and read tools obey it.
     """
-    config, excludes = f"{repo.git_dir}/{WOVEN_CONFIG}", f"{repo.git_dir}/{WOVEN_EXCLUDES}"
+    excludes = f"{repo.git_dir}/{WOVEN_EXCLUDES}"
     repo.rules.forget_ignores()
-    if not patterns:
-        for file in (config, excludes):
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(file)
-        return
-    # Git reads one excludes file, so the user's own is copied in.
-    _write(excludes, read_or_empty(repo.user_excludes) + b"".join(b"\n" + pattern for pattern in patterns))
-    quoted = re.sub(r'["\\]', r"\\\g<0>", excludes)
-    _write(config, os.fsencode(f'[core]\n\texcludesFile = "{quoted}"\n'))
-    _set(repo, f"includeif.gitdir:{globs.escape(repo.git_dir)}.path", config)
+    if patterns:  # git reads one excludes file, so the user's own is copied in
+        update(excludes, read_or_empty(repo.user_excludes) + b"".join(b"\n" + pattern for pattern in patterns))
+    override(repo, "excludesFile", excludes if patterns else None)
 
 
 def take_down(repo: Repository) -> None:
@@ -90,17 +83,4 @@ def _define_driver(repo: Repository, user_filter: str) -> None:
         clean = f't=$(mktemp) && ({theirs}\n) >"$t" && {{ {clean}; }} <"$t"; s=$?; rm -f "$t"; exit $s'
     smudge = repo.config.get(f"filter.{user_filter}.smudge", "cat")
     for name, value in (("clean", clean), ("smudge", smudge), ("required", "true")):
-        _set(repo, f"filter.{_driver(user_filter)}.{name}", value)
-
-
-def _set(repo: Repository, key: str, value: str) -> None:
-    if repo.config.get(key) != value:
-        repo.run("config", key, value)
-        repo.config[key] = value
-        repo.changed_setup(f"{repo.common_dir}/config")
-
-
-def _write(file: str, content: bytes) -> None:
-    if content != read_or_empty(file):
-        os.makedirs(os.path.dirname(file), exist_ok=True)
-        write_file(file, content)
+        configure(repo, f"filter.{_driver(user_filter)}.{name}", value)

@@ -8,10 +8,11 @@ import os
 import shlex
 import sys
 
-from tessera.files import read_or_empty, write_file
-from tessera.git.process import UNFILTERED
+from tessera.files import read_or_empty
+from tessera.git import overrides, relay
+from tessera.git.process import UNFILTERED, split_nul
 from tessera.git.quoting import exclude_pattern
-from tessera.git.repository import Repository, ref_of
+from tessera.git.repository import WOVEN_CONFIG, Repository, ref_of
 
 _HOOK = "post-index-change"
 _ARMED = "tessera-armed"  # the HEAD that Tessera knows, and a second line if anything is woven
@@ -43,14 +44,17 @@ done
 def arm(repo: Repository, editor: str, is_woven: bool) -> None:
     """It goes off after every `git add` if `is_woven`, and otherwise only once HEAD has left `editor`."""
     state = os.fsencode(f"ref: {ref_of(editor)}\n{'woven' * is_woven}\n")
-    if read_or_empty(marker := f"{repo.git_dir}/{_ARMED}") != state:
-        write_file(marker, state)
-    script = _HEADER + os.fsencode(_SCRIPT)
-    if read_or_empty(hook := _hook_file(repo)) != script and not obstacle(repo):
-        if not _is_inside(hook, repo.common_dir):
-            _hide(repo, os.path.relpath(hook, repo.root))
-        os.makedirs(os.path.dirname(hook), exist_ok=True)
-        write_file(hook, script, 0o777)
+    overrides.update(f"{repo.git_dir}/{_ARMED}", state)
+    directory = _hooks_directory(repo)
+    hook = f"{directory}/{_HOOK}"
+    if _has_room(repo, hook):
+        if not _is_inside(hook, repo.common_dir) and not os.path.exists(hook):
+            _hide(repo, hook)
+        overrides.update(hook, _HEADER + os.fsencode(_SCRIPT), 0o777)
+        relay.stop(repo)
+    else:
+        relay.start(repo, directory, {_HOOK: f"(\n{_SCRIPT})\n"})
+    repo.changed_setup(hook)  # so that we notice when it is removed or replaced
 
 
 def is_armed(repo: Repository) -> bool:
@@ -58,41 +62,55 @@ def is_armed(repo: Repository) -> bool:
 
 
 def disarm(repo: Repository) -> None:
+    relay.stop(repo)
     with contextlib.suppress(FileNotFoundError):
         os.unlink(f"{repo.git_dir}/{_ARMED}")
 
 
 def remove(repo: Repository) -> None:
-    hook = _hook_file(repo)
-    is_shared = repo.git_dir != repo.common_dir and not _is_inside(hook, repo.root)
-    if not is_shared and read_or_empty(hook).startswith(_HEADER):
-        os.unlink(hook)
+    relay.remove(repo)
+    for hook in (f"{_hooks_directory(repo)}/{_HOOK}", f"{repo.common_dir}/hooks/{_HOOK}"):
+        is_shared = repo.git_dir != repo.common_dir and not _is_inside(hook, repo.root)
+        if not is_shared and read_or_empty(hook).startswith(_HEADER):
+            os.unlink(hook)
+            excludes = f"{repo.common_dir}/info/exclude"
+            if repo.git_dir == repo.common_dir:
+                overrides.update(excludes, read_or_empty(excludes).replace(_exclusion(repo, hook), b""))
 
 
-def obstacle(repo: Repository) -> str:
-    """Why the hook cannot be put in, if so."""
-    hook = _hook_file(repo)
+def outranked_by(repo: Repository) -> str:
+    """The configuration file that keeps git from running the hook, if there is one."""
+    fields = split_nul(repo.run("config", "-z", "--show-origin", "--get-all", "core.hooksPath").stdout)
+    files = [origin.removeprefix("file:") for origin in fields[::2] if origin.startswith("file:")]
+    return files[-1] if any(file.endswith(WOVEN_CONFIG) for file in files[:-1]) else ""
+
+
+def _has_room(repo: Repository, hook: str) -> bool:
+    """Other repositories share a directory outside this one."""
     directory = os.path.dirname(hook)
-    if not (_is_inside(hook, repo.common_dir) or _is_inside(hook, repo.root)):
-        return f"git's hooks are in {directory}, outside this repository"
-    if os.path.lexists(hook) and not read_or_empty(hook).startswith(_HEADER):
-        return f"{hook} is taken"
-    if os.path.lexists(directory) and not (os.path.isdir(directory) and os.access(directory, os.W_OK)):
-        return f"{directory} cannot be written"
-    return ""
+    return (
+        (_is_inside(hook, repo.common_dir) or _is_inside(hook, repo.root))
+        and (not os.path.lexists(hook) or read_or_empty(hook).startswith(_HEADER))
+        and (not os.path.lexists(directory) or (os.path.isdir(directory) and os.access(directory, os.W_OK)))
+    )
 
 
-def _hook_file(repo: Repository) -> str:
-    directory = os.path.expanduser(repo.config.get("core.hookspath", f"{repo.common_dir}/hooks"))
-    return os.path.join(repo.root, directory, _HOOK)
+def _hooks_directory(repo: Repository) -> str:
+    default = f"{repo.common_dir}/hooks"
+    directory = os.path.join(repo.root, os.path.expanduser(repo.config.get("core.hookspath", default) or "/"))
+    return default if directory == relay.directory(repo) else directory  # a tool has saved and restored our setting
 
 
 def _is_inside(file: str, directory: str) -> bool:
     return os.path.realpath(file).startswith(f"{directory}/")
 
 
-def _hide(repo: Repository, path: str) -> None:
-    if not repo.rules.ignored(path):
+def _hide(repo: Repository, hook: str) -> None:
+    if not repo.rules.ignored(os.path.relpath(hook, repo.root)):
         os.makedirs(f"{repo.common_dir}/info", exist_ok=True)
         with open(f"{repo.common_dir}/info/exclude", "ab") as file:
-            file.write(b"\n%s\n" % exclude_pattern(path))
+            file.write(_exclusion(repo, hook))
+
+
+def _exclusion(repo: Repository, hook: str) -> bytes:
+    return b"\n%s\n" % exclude_pattern(os.path.relpath(hook, repo.root))

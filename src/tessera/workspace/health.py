@@ -35,13 +35,10 @@ def git_problems(ws: Workspace) -> Problems:
         found.append(
             (f"a {ws.busy} is half done, so tes leaves the checkout alone", f"Run `git {ws.busy} --continue`.")
         )
+    if file := tripwire.outranked_by(ws.repo):
+        problem = f"core.hooksPath in {file} outranks ours, so `git add` may take a woven file that was just moved"
+        found.append((problem, "Unset it there, and set it with `git config core.hooksPath DIR`."))
     return found
-
-
-def git_summary(ws: Workspace) -> str:
-    obstacle = tripwire.obstacle(ws.repo)
-    caveat = f"; {obstacle}, so a `git add` right after moving a woven file is not checked" if obstacle else ""
-    return f"version {git_version(ws)}{caveat}"
 
 
 def state_problems(ws: Workspace) -> Problems:

@@ -35,7 +35,7 @@ def cover(ws: Workspace, path: str, found: Entry | None, file: File) -> None:
 
 
 def _cover_moved(ws: Workspace, path: str, found: Entry) -> None:
-    sources = weave_filter.once_woven(ws)
+    sources = sorted(set(weave_filter.once_woven(ws)) - ws.brought_by_git())
     is_new = not ws.committed(ws.editor, path)
     if not is_new:  # two files that are merely alike are not compared
         sources = [source for source in sources if origins.has_been(ws, source, found)]
@@ -44,7 +44,9 @@ def _cover_moved(ws: Workspace, path: str, found: Entry) -> None:
     if origin and origin.own != found and not any(ws.committed(name, path) == found for name, _ in ws.branches.items()):
         kind = FILTERED if origin.own else IGNORED
         if origin.own or is_new:
-            weave_filter.put_up(ws, path, Shield(ws.repo.rules.user_filter(path), kind, source=origin.path))
+            arrived = origin.own and (found, origin.own)
+            shield = Shield(ws.repo.rules.user_filter(path), kind, source=origin.path, arrived=arrived)
+            weave_filter.put_up(ws, path, shield)
 
 
 def _copied(ws: Workspace, found: Entry, sources: list[str]) -> origins.Origin | None:
@@ -61,9 +63,9 @@ def versions_woven(ws: Workspace) -> set[Entry | None]:
 
 
 def staged_by_git(ws: Workspace) -> dict[str, Entry | None]:
-    """What the index would commit. While git has staged a merge, it holds other branches' work by request."""
-    is_merging = any(os.path.exists(f"{ws.repo.git_dir}/{name}") for name in ("SQUASH_MSG", "MERGE_MSG"))
-    return {} if ws.busy or is_merging else index.differences(ws.repo, ws.tip(ws.editor))
+    """What the index would commit, but for what a merge has staged."""
+    brought = ws.brought_by_git()
+    return {path: entry for path, entry in index.differences(ws.repo, ws.tip(ws.editor)).items() if path not in brought}
 
 
 def unstage_reported(ws: Workspace, written: dict[str, Entry | None]) -> None:

@@ -17,7 +17,7 @@ from tessera.reconcile import USER, File
 from tessera.reconcile.state import OLDEST_COPY_SECONDS
 from tessera.state.blobs import SMALL
 from tessera.state.store import Table
-from tessera.workspace import disk
+from tessera.workspace import disk, origins
 from tessera.workspace.tracking import combine, peek, tracked
 from tessera.workspace.workspace import Workspace
 
@@ -36,6 +36,7 @@ class Shield:
     in_place: str = ""
     dropped_rules: list[str] = field(default_factory=list)  # of a woven .gitignore: they must go on applying
     source: str = ""  # the woven file that the user moved or copied here
+    arrived: tuple[Entry, Entry] | None = None  # as it was then, with and without woven text
     left_at: float = 0
     is_stale: bool = False
     cleaned: bool = False  # the index may hold the woven file's size, and would call the unwoven one modified
@@ -50,7 +51,7 @@ def cover(ws: Workspace, path: str, shown: Entry | None, file: File, is_crowded:
     shield = _table(ws).get(path) or Shield(ws.repo.rules.user_filter(path))
     if shield.source and shield.wanted and (file.unreported() or (USER, ws.editor) in file.authors()):
         return
-    shield.source = ""
+    shield.source, shield.arrived = "", None
     can_chain = not shield.user_filter or f"filter.{shield.user_filter}.clean" in ws.repo.config
     view = file.view(ws.editor)
     if can_chain and shown and view and shown.mode == view.mode != SYMLINK and ws.blobs.size(shown.oid) <= SMALL:
@@ -169,7 +170,7 @@ def sync(ws: Workspace, *, afresh: bool = False) -> None:
 
     changing = {path: each for path, each in due.items() if each.wanted != each.in_place or each.is_stale}
     if in_index := [path for path, each in changing.items() if each.cleaned or FROZEN in (each.wanted, each.in_place)]:
-        ws.has_put_off = ws.is_unhurried and index.is_in_use(ws.repo)
+        ws.has_put_off = index.is_locked(ws.repo) or (ws.is_unhurried and index.is_in_use(ws.repo))
         try:
             if not ws.has_put_off:
                 index.restage(ws.repo, in_index, flag, wait=False, afresh=True)
@@ -191,6 +192,8 @@ def clean(ws: Workspace, path: str, content: bytes) -> bytes:
     shield = _table(ws).get(path)
     # The shield may have gone since git read the file.
     if path not in ws.ledgers or (shield and shield.wanted == EXPECTANT):
+        return content
+    if path in ws.brought_by_git() and (not standing(ws, path) or ws.leaves_alone(path)):
         return content
     given = content.replace(b"\r\n", b"\n") if disk.normalises_line_endings(ws, path) else content
     with tracked(ws, path) as file:
@@ -226,14 +229,21 @@ def screened(ws: Workspace, path: str, entry: Entry | None) -> Entry | None:
     That text stays on disk, since the move may yet turn out to be a session's.
     """
     shield, committed = _table(ws).get(path), ws.committed(ws.editor, path)
-    if not (entry and shield and shield.wanted and shield.source in ws.ledgers):
+    if not (entry and shield and shield.wanted and shield.source):
         return entry
     if shield.wanted == IGNORED:
         return entry if committed else None
-    source = peek(ws, shield.source)
-    own = source.transplant(entry, ws.editor) or entry
-    if committed and (bare := source.transplant(committed, ws.editor)) not in (None, committed):
+    own = _transplanted(ws, path, shield, entry)
+    if committed and (bare := _transplanted(ws, path, shield, committed)) != committed:
         return combine(ws, path, bare, committed, own)  # the branch has been merged since
+    return own
+
+
+def _transplanted(ws: Workspace, path: str, shield: Shield, entry: Entry) -> Entry:
+    own = (shield.source in ws.ledgers and peek(ws, shield.source).transplant(entry, ws.editor)) or entry
+    # The source's ledger moves on once the move is committed, and expires.
+    if own == entry and shield.arrived and origins.grew_from(ws.blobs, entry, shield.arrived[0]):
+        return combine(ws, path, *shield.arrived, entry) or entry
     return own
 
 

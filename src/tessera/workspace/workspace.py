@@ -136,6 +136,13 @@ class Workspace:
             self.memo["gits_paths"] = (state, {*self.repo.changes(tip, head), *index.differences(self.repo, tip)})
         return path in self.memo["gits_paths"][1]
 
+    def brought_by_git(self) -> set[str]:
+        """Where a merge or the like that is not yet committed has put other branches' work, by request."""
+        incoming = self.repo.incoming()
+        tip = self.tip(self.editor)
+        rebased = self.repo.changes(tip, self.repo.resolve("HEAD")) if self.busy else ()
+        return {*rebased, *(index.differences(self.repo, tip) if incoming is None else incoming)}
+
     def follow(self, watch: TreeWatch, callback: Callable[[], None]) -> None:
         self.followed[watch] = callback
         self.wake_watcher()

@@ -35,7 +35,7 @@ def run(ctx: Context, args: argparse.Namespace) -> Output:
     harnesses = install.installed_harnesses(ws.root, ws.state_dir)
     sandbox_problem = description.check(ws, caller)
     areas = {
-        "git": (health.git_problems(ws), health.git_summary(ws)),
+        "git": (health.git_problems(ws), f"version {health.git_version(ws)}"),
         "state": (
             health.state_problems(ws),
             repaired or plural(len(ws.activity.items()), "file") + " with pending work",
