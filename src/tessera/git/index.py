@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tessera.content import Entry
 from tessera.errors import TesError
+from tessera.files import read_or_empty
 from tessera.git.process import join_nul, split_nul
 from tessera.git.repository import Repository, stamp
 
@@ -102,6 +103,10 @@ def restage(
             time.sleep(0.005)
 
 
+def is_locked(repo: Repository) -> bool:
+    return os.path.exists(f"{repo.git_dir}/index.lock")
+
+
 def is_in_use(repo: Repository, within: float = _QUIET) -> bool:
     """Whether git has just written the index. Its next command may be about to, and would not wait for our lock."""
     changed = stamp(f"{repo.git_dir}/index")
@@ -169,6 +174,8 @@ def _install(draft: str, index: str, original: int | None) -> bool:
         return True  # nothing changed
     if _inode(index) != original:
         return False
+    if read_or_empty(draft) == read_or_empty(index):
+        return not os.path.exists(lock) and _inode(index) == original  # unless git is about to change it
     try:
         os.link(draft, lock)
     except FileExistsError:
