@@ -94,6 +94,21 @@ def test_git_lfs(make_project):
     project.git("lfs", "fsck")
 
 
+def test_git_lfs_with_global_hooks(make_project, tmp_path):
+    project = make_project({"app.js": CODE})
+    project.git("config", "--global", "core.hooksPath", tmp_path / "hooks")
+    project.git("lfs", "install")
+    ann = project.agent("ann", "feat")
+    ann.claim("app.js")
+    ann.edit("app.js", "= 1;", "= 'ann';")
+    project.git("lfs", "install")
+    project.git("lfs", "track", "*.bin")
+    project.commit_files({"logo.bin": b"\0logo"})
+    project.git("init", "-q", "--bare", tmp_path / "remote.git")
+    project.git("push", "-q", f"file://{tmp_path}/remote.git", "main")
+    assert list(tmp_path.glob("remote.git/lfs/objects/*/*/*"))
+
+
 def test_the_plain_git_tests_on_a_current_git(tmp_path):
     (tmp_path / "git").symlink_to(TOOLS / "current/bin/git")
     env = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}

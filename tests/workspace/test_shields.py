@@ -58,6 +58,22 @@ def test_a_woven_file_that_is_moved_or_copied(project, ann, commands, expected):
     )
 
 
+@pytest.mark.parametrize("how", ["cp -P", "mv"])
+def test_a_woven_binary_link_or_mode_that_is_moved_or_copied(project, how):
+    names = ("logo", "link", "run")
+    project.run("sh", "-ec", f"printf '\\0old' >logo; ln -s old link; echo run >run; {ADD_AND_COMMIT}")
+    before = [project.git("ls-files", "-s", name).split()[:2] for name in names]
+    ann = project.agent("ann", "feat")
+    ann.claim(*names)
+    project.run("sh", "-ec", "printf '\\0FEAT' >logo; ln -sf FEAT link; chmod +x run")
+    ann.report(*names)
+    moves = "; ".join(f"{how} {name} {name}2" for name in names)
+    run(project, f"{moves}; {ADD_AND_COMMIT}; {ADD_AND_COMMIT}; git commit -qam Again --allow-empty")
+    assert [project.git("ls-files", "-s", f"{name}2").split()[:2] for name in names] == before
+    project.run("sh", "-ec", f"printf '\\0mine' >logo2; ln -sf mine link2; tes status; {ADD_AND_COMMIT}")
+    assert [project.committed("main", name) for name in ("logo2", "link2")] == ["\0mine", "mine"]
+
+
 @pytest.mark.parametrize("taken", [False, True])
 def test_what_the_user_moves_stays_out_of_their_sandbox_and_tes_commit(project, ann, taken):
     project.run("sh", "-ec", "mv src/a.txt c.txt; mv src/new.txt n.txt")

@@ -41,7 +41,7 @@ def start(repo: Repository, theirs: str, first: dict[str, str]) -> None:
         target = os.readlink(relay) if os.path.islink(relay) else ""
         if not target and os.path.exists(relay) and not _is_ours(relay):
             continue  # an installer has put its own here
-        if name in first or (os.path.isfile(hook) and os.access(hook, os.X_OK)):
+        if name in first or _needs_script(hook):
             script = first.get(name, "") + _PASS_ON.format(hook=shlex.quote(hook), key=key, file=file)
             overrides.update(relay, _HEADER + os.fsencode(script), 0o777)
         elif target != hook:  # to git a dangling link is no hook, until the user or an installer writes one
@@ -59,6 +59,14 @@ def stop(repo: Repository) -> None:
 def remove(repo: Repository) -> None:
     stop(repo)
     shutil.rmtree(directory(repo), ignore_errors=True)
+
+
+def _needs_script(hook: str) -> bool:
+    """A link will do for the three lines that Git LFS writes, and `git lfs install` fails unless it finds them."""
+    if not (os.path.isfile(hook) and os.access(hook, os.X_OK)):
+        return False
+    lines = read_or_empty(hook).splitlines()
+    return not (len(lines) == 3 and lines[2].startswith(b"git lfs "))
 
 
 def _is_ours(file: str) -> bool:

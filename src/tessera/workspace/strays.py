@@ -24,6 +24,9 @@ def cover(ws: Workspace, path: str, found: Entry | None, file: File) -> None:
     if shield and not shield.source:
         if shield.wanted == FROZEN:  # git must see this change, if it can
             weave_filter.cover(ws, path, found, file)
+    elif shield and shield.wanted == FROZEN:
+        if shield.arrived and found != shield.arrived[0]:
+            weave_filter.uncover(ws, path)
     elif shield and shield.wanted == IGNORED:
         if not origins.is_gone(ws, shield.source) and not origins.has_been(ws, shield.source, found):
             weave_filter.uncover(ws, path)  # a copy that someone has made their own
@@ -42,7 +45,7 @@ def _cover_moved(ws: Workspace, path: str, found: Entry) -> None:
     origin = origins.find(ws, found, ws.editor, sources, lambda _: True) or _copied(ws, found, sources)
     # Content that some branch has at this very path came through a merge or a checkout.
     if origin and origin.own != found and not any(ws.committed(name, path) == found for name, _ in ws.branches.items()):
-        kind = FILTERED if origin.own else IGNORED
+        kind = FILTERED if weave_filter.can_filter(ws, path, found, origin.own) else FROZEN if origin.own else IGNORED
         if origin.own or is_new:
             arrived = origin.own and (found, origin.own)
             shield = Shield(ws.repo.rules.user_filter(path), kind, source=origin.path, arrived=arrived)
@@ -50,11 +53,14 @@ def _cover_moved(ws: Workspace, path: str, found: Entry) -> None:
 
 
 def _copied(ws: Workspace, found: Entry, sources: list[str]) -> origins.Origin | None:
-    """A copy of another branch's new file. People write the same short file independently."""
-    if found.mode == GITLINK or ws.blobs.size(found.oid) < _UNLIKELY_TWICE:
-        return None
-    hidden = (path for path in sources if (shield := weave_filter.standing(ws, path)) and shield.wanted == IGNORED)
-    return next((origins.Origin(path, None) for path in hidden if origins.has_been(ws, path, found)), None)
+    """An exact copy of what is not woven line by line: a binary file, a link, or another branch's new file."""
+    for path in sources:
+        if found.mode != GITLINK and (shield := weave_filter.standing(ws, path)) and origins.has_been(ws, path, found):
+            if shield.wanted != IGNORED:
+                return origins.Origin(path, peek(ws, path).unwoven(found))
+            if ws.blobs.size(found.oid) >= _UNLIKELY_TWICE:  # people write the same short file independently
+                return origins.Origin(path, None)
+    return None
 
 
 def versions_woven(ws: Workspace) -> set[Entry | None]:

@@ -52,9 +52,8 @@ def cover(ws: Workspace, path: str, shown: Entry | None, file: File, is_crowded:
     if shield.source and shield.wanted and (file.unreported() or (USER, ws.editor) in file.authors()):
         return
     shield.source, shield.arrived = "", None
-    can_chain = not shield.user_filter or f"filter.{shield.user_filter}.clean" in ws.repo.config
     view = file.view(ws.editor)
-    if can_chain and shown and view and shown.mode == view.mode != SYMLINK and ws.blobs.size(shown.oid) <= SMALL:
+    if can_filter(ws, path, shown, view):
         can_freeze = is_crowded and shield.wanted != FILTERED and ws.committed(ws.editor, path) == view
         shield.wanted = FROZEN if can_freeze and not file.unreported() else FILTERED
     else:
@@ -65,6 +64,12 @@ def cover(ws: Workspace, path: str, shown: Entry | None, file: File, is_crowded:
         if rules != shield.dropped_rules:
             shield.dropped_rules, shield.is_stale = rules, True
     _table(ws).put(path, shield)
+
+
+def can_filter(ws: Workspace, path: str, shown: Entry | None, own: Entry | None) -> bool:
+    theirs = ws.repo.rules.user_filter(path)
+    can_chain = not theirs or f"filter.{theirs}.clean" in ws.repo.config
+    return bool(can_chain and shown and own and shown.mode == own.mode != SYMLINK and ws.blobs.size(shown.oid) <= SMALL)
 
 
 def expect_switch(ws: Workspace, path: str) -> None:
