@@ -10,6 +10,8 @@ import pytest
 from tessera.workspace import retention
 from tessera.workspace.catch_up import open_workspace
 from tests.harness.simulated import Claude
+from tests.support import wait_until
+from tests.workspace.test_plain_git import hook
 
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 WOVEN = LINES.replace("line 3\n", "line 3\nFEAT\n")
@@ -102,6 +104,39 @@ def test_a_moved_file_stays_clean_whatever_becomes_of_its_source(project, ann, m
     assert project.committed("main", "c.txt") == LINES + "USER\n"
 
 
+def test_a_copy_that_an_editor_moves_aside_while_it_saves(project, ann):
+    project.run("sh", "-ec", "cp src/a.txt c.txt; tes status; mv c.txt ../aside; tes status; mv ../aside c.txt")
+    run(project, ADD_AND_COMMIT)
+    assert project.committed("main", "c.txt") == LINES
+
+
+@pytest.mark.parametrize("add", ["mkdir checkout; git -C checkout add -A", "git commit -q --allow-empty -m Hooked"])
+def test_other_ways_to_run_git_add(project, ann, add):
+    hook(project, "pre-commit", "git add -A")
+    run(project, f"cp src/a.txt c.txt; {add}; git commit -qnm User --allow-empty")
+    assert project.committed("main", "c.txt") == LINES
+
+
+@pytest.mark.parametrize("state", ["woven", "left", "unnoticed"])
+def test_a_filter_that_the_user_sets_on_a_shielded_file_runs(project, ann, state):
+    if state == "left":
+        ann.commit()
+    if state == "unnoticed":
+        project.tes("daemon", "stop")
+    project.git("config", "filter.hide.clean", "sed s/SECRET/hidden/")
+    project.write(".gitattributes", "a.txt filter=hide\n")
+    if state != "unnoticed":
+        project.tes("status")
+    project.replace("src/a.txt", "line 18", "SECRET")
+    run(project, ADD_AND_COMMIT)
+    assert project.committed("main", "src/a.txt") == LINES.replace("line 18", "hidden")
+
+
+def test_a_new_global_ignore_rule_applies_beside_ours(project, ann):
+    project.write("../home/.config/git/ignore", "*.secret\n")
+    wait_until(lambda: project.git("check-ignore", "my.secret", code=None))
+
+
 def test_a_moved_file_keeps_the_branchs_text_once_that_is_merged(project, ann):
     run(project, "git mv src/a.txt c.txt; git commit -qam Move")
     ann.commit()
@@ -185,11 +220,12 @@ def side(project):
     project.commit_files({"src/b.txt": "main\n"})
 
 
-@pytest.mark.parametrize("operation", ["merge", "rebase", "cherry-pick", "merge --squash"])
+@pytest.mark.parametrize("operation", ["merge", "rebase", "cherry-pick", "merge --squash", "am"])
 def test_woven_files_that_are_moved_while_the_user_resolves_a_conflict(project, side, operation):
     ann = project.agent("ann", "feat")
     ann.claim("src/a.txt", "src/new.txt", ".env.example")
-    project.git(*operation.split(), "side", code=1)
+    start = "format-patch --stdout -1 side | git am" if operation == "am" else f"{operation} side"
+    project.run("sh", "-c", f"! git {start}")
     for path, text in {"src/a.txt": WOVEN, "src/new.txt": "NEW ON FEAT\n", ".env.example": "FEAT_KEY=\n"}.items():
         ann.write(path, text)
     finish = "commit" if "squash" in operation else f"{operation} --continue"

@@ -68,7 +68,7 @@ class Watcher:
         ws = self._ws
         while True:
             is_stirred = self._work.wait(_SLOW_POLL if ws.has_put_off else _AGENT_CHECK)
-            if not (is_stirred or ws.has_put_off or self._an_agent_has_gone()):
+            if not (is_stirred or ws.has_put_off or self._an_agent_has_gone() or ws.repo.changed_setup_files()):
                 continue
             # Let a burst end, so that the steps of one save are not taken for several writes.
             latest = time.monotonic() + 10 * QUIET

@@ -29,6 +29,7 @@ class Rules:
         self._ignore = Pipe(root, "check-ignore", "--stdin", "-z", "--verbose", "--non-matching", "--no-index")
         self._attributes = Pipe(root, "check-attr", "--stdin", "-z", *_NAMES)
         self._known: dict[str, dict[str, str]] = {}
+        self.generation = 0  # goes up whenever they may have changed
 
     def forget_ignores(self) -> None:
         self._ignore.close()
@@ -36,6 +37,7 @@ class Rules:
     def forget(self) -> None:
         self.forget_ignores()
         self._attributes.close()
+        self.generation += 1
         self._known = {}
 
     def ignored(self, path: str) -> bool:
@@ -65,7 +67,9 @@ class Rules:
         return known
 
     def user_filter(self, path: str) -> str:
-        name = self.attributes(path).get("filter", "")
+        return self.user_filter_named(self.attributes(path).get("filter", ""))
+
+    def user_filter_named(self, name: str) -> str:
         name = "" if name in (WEAVE_FILTER, SWITCH_FILTER, "set", "unset") else name.removeprefix(f"{WEAVE_FILTER}-")
         config = self._config()
         return name if any(f"filter.{name}.{key}" in config for key in ("clean", "smudge", "process")) else ""

@@ -103,10 +103,12 @@ class Repository(Objects):
         value = self.config.get(key)
         return default if value is None else value.lower() in ("true", "yes", "on", "1")
 
+    def changed_setup_files(self) -> list[str]:
+        return [file for file, known in list(self._setup_files.items()) if stamp(file) != known]
+
     def reload_if_reconfigured(self) -> bool:
         """Says whether git may see the files differently now, which a new upstream or remote does not bring about."""
-        changed = [file for file, known in self._setup_files.items() if stamp(file) != known]
-        if not changed:
+        if not (changed := self.changed_setup_files()):
             return False
         before, stamps = self._config or {}, self._setup_files | dict.fromkeys(changed)
         self._config, self._setup_files = None, {}
@@ -176,6 +178,9 @@ class Repository(Objects):
             steps.append((self.resolve(f"{picked}^"), picked))
         if has_message and (result := self.resolve("AUTO_MERGE")):  # it has followed renames
             steps.append((head, result))
+        if not steps and os.path.exists(patch := f"{self.git_dir}/rebase-apply/patch"):  # git am
+            listings = (self.run("apply", "--numstat", "-z", *way, patch, check=False).stdout for way in ((), ("-R",)))
+            return {line.split("\t", 2)[-1] for listing in listings for line in split_nul(listing)}
         if not steps and not os.path.isdir(f"{self.git_dir}/rebase-merge"):
             return None
         return {path for old, new in steps for path in self.changes(old, new)}

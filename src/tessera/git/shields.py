@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Collection, Mapping
 
 from tessera import globs
@@ -9,6 +10,7 @@ from tessera.files import read_or_empty
 from tessera.git import tripwire
 from tessera.git.attributes import SWITCH_FILTER, WEAVE_FILTER, WOVEN_EXCLUDES
 from tessera.git.overrides import configure, override, update
+from tessera.git.process import join_nul, split_nul
 from tessera.git.quoting import quote_path
 from tessera.git.repository import WOVEN_CONFIG, Repository
 
@@ -23,13 +25,24 @@ def filter_paths(repo: Repository, paths: Mapping[str, str], after_a_switch: Col
     if after_a_switch:
         configure(repo, f"filter.{SWITCH_FILTER}.clean", _clean_command(f"{tripwire.HAS_SWITCHED} && "))
     drivers = {path: _driver(name) for path, name in paths.items()} | dict.fromkeys(after_a_switch, SWITCH_FILTER)
-    owner = os.fsencode(os.path.relpath(repo.git_dir, repo.common_dir))
-    begin, end = b"# Files woven by Tessera (%s)\n" % owner, b"# End of woven files (%s)\n" % owner
     file = f"{repo.common_dir}/info/attributes"
-    rest = re.sub(re.escape(begin) + b".*?" + re.escape(end), b"", read_or_empty(file), flags=re.DOTALL)
+    rest, begin, end = _users_attributes(repo)
     lines = b"".join(_attribute_line(path, driver) for path, driver in sorted(drivers.items()))
     update(file, rest + b"\n" * (rest[-1:] not in (b"", b"\n")) + (begin + lines + end if lines else b""))
     repo.changed_setup(file)
+
+
+def user_filters(repo: Repository, paths: Collection[str]) -> dict[str, str]:
+    """The filter that each path would have without our attributes, which outrank the user's."""
+    if not paths or all(key.startswith(f"filter.{WEAVE_FILTER}") for key in repo.config if key.startswith("filter.")):
+        return dict.fromkeys(paths, "")
+    with tempfile.TemporaryDirectory(prefix="tes-") as common:
+        for name in ("config", "objects", "refs"):
+            os.symlink(f"{repo.common_dir}/{name}", f"{common}/{name}")
+        update(f"{common}/info/attributes", _users_attributes(repo)[0])
+        env = {"GIT_COMMON_DIR": common}
+        found = split_nul(repo.run("check-attr", "--stdin", "-z", "filter", input=join_nul([*paths]), env=env).stdout)
+    return dict(zip(paths, map(repo.rules.user_filter_named, found[2::3]), strict=True))
 
 
 def exclude(repo: Repository, patterns: Collection[bytes]) -> None:
@@ -62,6 +75,14 @@ def remove(repo: Repository) -> None:
         repo.run("config", "--remove-section", section)
 
 
+def _users_attributes(repo: Repository) -> tuple[bytes, bytes, bytes]:
+    """info/attributes without this checkout's block, and the lines that begin and end that."""
+    owner = os.fsencode(os.path.relpath(repo.git_dir, repo.common_dir))
+    begin, end = b"# Files woven by Tessera (%s)\n" % owner, b"# End of woven files (%s)\n" % owner
+    content = read_or_empty(f"{repo.common_dir}/info/attributes")
+    return re.sub(re.escape(begin) + b".*?" + re.escape(end), b"", content, flags=re.DOTALL), begin, end
+
+
 def _driver(user_filter: str) -> str:
     return f"{WEAVE_FILTER}-{user_filter}" if user_filter else WEAVE_FILTER
 
@@ -72,13 +93,13 @@ def _attribute_line(path: str, driver: str) -> bytes:
     return b"%s filter=%s\n" % (quoted, os.fsencode(driver))
 
 
-def _clean_command(condition: str = "") -> str:
+def _clean_command(condition: str = "", *, is_first: bool = True) -> str:
     start = f"if {condition}{tripwire.IS_AVAILABLE}; then {tripwire.TES}".replace("%", "%%")
-    return f"{start} hook clean -- %f; else cat; fi"
+    return f"{start} hook clean -- %f{' raw' * is_first}; else cat; fi"
 
 
 def _define_driver(repo: Repository, user_filter: str) -> None:
-    clean = _clean_command()
+    clean = _clean_command(is_first=not user_filter)
     if theirs := repo.config.get(f"filter.{user_filter}.clean"):  # through a file, so that its failure is not lost
         clean = f't=$(mktemp) && ({theirs}\n) >"$t" && {{ {clean}; }} <"$t"; s=$?; rm -f "$t"; exit $s'
     smudge = repo.config.get(f"filter.{user_filter}.smudge", "cat")

@@ -29,14 +29,18 @@ IS_AVAILABLE = f'[ -z "${UNFILTERED}" ] && [ -e {shlex.quote(os.path.abspath(__f
 TES = f"{shlex.quote(sys.executable)} -Pc 'from tessera.client import main; main()'"
 _SCRIPT = f"""\
 {_IS_ARMED} && [ "$head$woven" != "$known" ] || exit 0
-[ "$1$2$GIT_INDEX_FILE" = 00 ] && {IS_AVAILABLE} || exit 0
+[ "$1$2" = 00 ] && {IS_AVAILABLE} || exit 0
+[ -z "$GIT_INDEX_FILE" ] || [ "$GIT_INDEX_FILE" -ef {_GIT_DIR}/index ] || exit 0
 # In the middle of a commit, a merge or a stash, the index is git's own business.
 set -f
+skip=
 for word in $(tr '\\0' ' ' 2>/dev/null </proc/$PPID/cmdline || ps -ww -o args= -p $PPID); do
-    case $word in
+    case $skip$word in
     add | stage | mv) exec {TES} hook staged ;;
     commit | merge | stash | checkout | restore) break ;;
+    -C) skip=- && continue ;;
     esac
+    skip=
 done
 """
 

@@ -18,7 +18,8 @@ _UNLIKELY_TWICE = 200  # bytes
 
 def cover(ws: Workspace, path: str, found: Entry | None, file: File) -> None:
     """An unreported write can bring woven text back after its branch has left, or take it to a new name."""
-    if found is None or not file.unreported():
+    is_back = path not in ws.activity and not file.idle()  # an editor had moved it aside to save it
+    if found is None or not (file.unreported() or is_back):
         return
     shield, ledger = weave_filter.standing(ws, path), ws.ledgers.get(path)
     if shield and not shield.source:

@@ -24,6 +24,7 @@ from tessera.workspace.workspace import Workspace
 FILTERED, IGNORED, FROZEN = "filtered", "ignored", "frozen"
 LINGERING = "lingering"  # the branch has left, but an editor may still save what the file showed
 EXPECTANT = "expectant"  # the editor branch's edits are woven as soon as plain git switches away from it
+_WITH_FILTER = {FILTERED, LINGERING, EXPECTANT}
 _IGNORE_FILE = ".gitignore"
 _MOST_FILTERED = 64
 _MOST_LINGERING = 16
@@ -141,11 +142,27 @@ def _retire(ws: Workspace, every: dict[str, Shield]) -> None:
         _table(ws).put(path, every[path])
 
 
+def _follow_user_filters(ws: Workspace, every: dict[str, Shield]) -> bool:
+    """Says whether a filtered path has gained or lost a filter of the user's, as with `git lfs track`."""
+    if ws.memo.get("rules") == ws.repo.rules.generation:
+        return False
+    ws.memo["rules"] = ws.repo.rules.generation
+    now = shields.user_filters(ws.repo, [path for path, each in every.items() if each.in_place in _WITH_FILTER])
+    changed = {path: name for path, name in now.items() if name != every[path].user_filter}
+    for path, name in changed.items():
+        shield = every[path]
+        shield.user_filter, shield.is_stale = name, True
+        shield.wanted = "" if shield.wanted in (LINGERING, EXPECTANT) else shield.wanted
+        _table(ws).put(path, shield)
+    return bool(changed)
+
+
 def sync(ws: Workspace, *, afresh: bool = False) -> None:
     """Bring git's configuration in line. Where that is read-only, the next process that can write does it."""
     table, ws.has_put_off = _table(ws), False
     every = dict(table.items())
     _retire(ws, every)
+    has_new_filter = _follow_user_filters(ws, every)
     due = {
         path: each
         for path, each in every.items()
@@ -161,13 +178,17 @@ def sync(ws: Workspace, *, afresh: bool = False) -> None:
         tripwire.disarm(ws.repo)
     ws.memo["armed_for"] = ws.editor
     kinds = {kind for shield in due.values() for kind in (shield.wanted, shield.in_place)}
-    if kinds & {FILTERED, LINGERING, EXPECTANT}:
+    if kinds & _WITH_FILTER:
         filtered = {path: each.user_filter for path, each in every.items() if each.wanted in (FILTERED, LINGERING)}
         shields.filter_paths(ws.repo, filtered, [path for path, each in every.items() if each.wanted == EXPECTANT])
     if IGNORED in kinds or any(path.endswith(_IGNORE_FILE) for path in due):
         hidden = [exclude_pattern(path) for path, each in every.items() if each.wanted == IGNORED]
         dropped = [os.fsencode(rule) for each in every.values() if each.wanted for rule in each.dropped_rules]
         shields.exclude(ws.repo, dropped + sorted(hidden))
+
+    if has_new_filter:
+        ws.repo.rules.forget()
+        ws.memo.pop("disk", None)
 
     def flag(path: str, staged: Staged | None) -> Staged | None:
         is_ours = FROZEN in (due[path].wanted, due[path].in_place)
@@ -192,8 +213,10 @@ def sync(ws: Workspace, *, afresh: bool = False) -> None:
             table.delete(path)
 
 
-def clean(ws: Workspace, path: str, content: bytes) -> bytes:
-    """What git should store for `content`, which the user's own clean filter has already seen."""
+def clean(ws: Workspace, path: str, content: bytes, *, is_raw: bool) -> bytes:
+    """What git should store for `content`, which the user's own clean filter has already seen unless `is_raw`."""
+    if is_raw and ws.repo.rules.user_filter(path):  # it is so new that our attributes still hid it from this git
+        content = ws.blobs.get(disk.entry_of(ws, path, content, FILE).oid)
     shield = _table(ws).get(path)
     # The shield may have gone since git read the file.
     if path not in ws.ledgers or (shield and shield.wanted == EXPECTANT):

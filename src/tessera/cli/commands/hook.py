@@ -37,10 +37,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(ctx: Context, args: argparse.Namespace) -> Output:
     if args.source == "post-tool":
         return _post_tool(ctx, args)
-    if args.source == "clean" and len(args.rest) == 1:
+    if args.source == "clean" and args.rest:
         content = ctx.caller.stdin()
-        is_woven_here = ctx.in_repository and not ctx.caller.sandbox
-        return Output({}, weave_filter.clean(ctx.ws, args.rest[0], content) if is_woven_here else content)
+        if ctx.in_repository and not ctx.caller.sandbox:
+            content = weave_filter.clean(ctx.ws, args.rest[0], content, is_raw=args.rest[1:] == ["raw"])
+        return Output({}, content)
     if args.source == "staged":
         paths = unstaged.unstage_woven(ctx.ws)
         said = f"tes: other branches' work in {safe(name_paths(paths))} was left unstaged; `tes merge` brings it."
