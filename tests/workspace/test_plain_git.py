@@ -142,6 +142,24 @@ def test_line_ending_conversion(make_project, how):
     assert project.read("list.txt") == changed(ann=2, bob=9).replace("\n", "\r\n")
 
 
+@pytest.mark.parametrize(
+    ("attributes", "encode"),
+    [
+        ("text eol=crlf", lambda text: text.replace("\n", "\r\n")),
+        ("working-tree-encoding=UTF-16LE", lambda text: text.encode("utf-16le")),
+    ],
+)
+def test_the_users_change_to_a_woven_file_that_git_converts(make_project, attributes, encode):
+    project = make_project({"list.txt": encode(LINES), ".gitattributes": f"list.txt {attributes}\n"})
+    project.git("config", "core.safecrlf", "true")
+    cy = project.agent("cy", "feat/cy")
+    cy.claim("list.txt")
+    cy.write("list.txt", encode(changed(cy=5)))
+    project.write("list.txt", encode(changed(cy=5, user=18)))
+    project.git("commit", "-qam", "The user's")
+    assert project.committed("main", "list.txt") == changed(user=18)
+
+
 def test_the_users_filter_keeps_running_under_ours(make_project):
     project = make_project()
     project.git("config", "filter.shout.clean", "tr A-Z a-z")

@@ -133,8 +133,9 @@ def test_a_filter_that_the_user_sets_on_a_shielded_file_runs(project, ann, state
 
 
 def test_a_new_global_ignore_rule_applies_beside_ours(project, ann):
-    project.write("../home/.config/git/ignore", "*.secret\n")
-    wait_until(lambda: project.git("check-ignore", "my.secret", code=None))
+    for name in ("first", "second"):  # by the second, nothing else is left to wake the watcher
+        project.write("../home/.config/git/ignore", f"{name}\n")
+        wait_until(lambda name=name: project.git("check-ignore", name, code=None))
 
 
 def test_a_moved_file_keeps_the_branchs_text_once_that_is_merged(project, ann):

@@ -223,10 +223,13 @@ def clean(ws: Workspace, path: str, content: bytes, *, is_raw: bool) -> bytes:
         return content
     if path in ws.brought_by_git() and (not standing(ws, path) or ws.leaves_alone(path)):
         return content
+    # Git converts the encoding and the line endings only after the filter, and checks that they would come back.
+    is_encoded = ws.repo.rules.filtered(path) and not ws.repo.rules.user_filter(path)
     given = content.replace(b"\r\n", b"\n") if disk.normalises_line_endings(ws, path) else content
+    oid = disk.entry_of(ws, path, content, FILE).oid if is_encoded else ws.blobs.put(given)
     with tracked(ws, path) as file:
         rendered = file.render()
-        entry = Entry(rendered.mode if rendered else FILE, ws.blobs.put(given))
+        entry = Entry(rendered.mode if rendered else FILE, oid)
         unwoven = without_weave(ws, path, entry, file)
         if unwoven and unwoven != entry:
             unwoven = _with_what_is_staged(ws, path, unwoven, file)
@@ -235,7 +238,9 @@ def clean(ws: Workspace, path: str, content: bytes, *, is_raw: bool) -> bytes:
     shield = shield or Shield("")
     shield.cleaned, shield.is_stale = True, not shield.wanted
     _table(ws).put(path, shield)
-    return ws.blobs.get(unwoven.oid)
+    if is_encoded:
+        return disk.working_content(ws, path, unwoven)
+    return ws.blobs.get(unwoven.oid).replace(b"\n", b"\n" if given == content else b"\r\n")
 
 
 def _with_what_is_staged(ws: Workspace, path: str, unwoven: Entry, file: File) -> Entry | None:
