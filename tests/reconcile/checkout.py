@@ -30,6 +30,7 @@ class Checkout:
         self.branches = {USER: "main", **branches}
         self.tips = dict.fromkeys(self.branches.values(), self.on_disk)
         self.forks = dict(self.tips)
+        self.index = None
         self.held = {}
         self.clashes = []
         self.ledger = Ledger.start(self.on_disk)
@@ -43,6 +44,9 @@ class Checkout:
 
     def fork(self, branch):
         return self.forks[branch]
+
+    def staged(self):
+        return self.index or self.tips[self.editor]
 
     def holders(self):
         return list(self.held.values())

@@ -44,6 +44,13 @@ class Dialect:
     def owner(self, text, at):
         return None
 
+    def places(self, text):
+        """For each marker that is a statement or an element, what it lies in."""
+        return {}
+
+    def is_well_formed(self, text):
+        return True
+
     def remove(self, pattern, text, rng):
         found = self.pick(pattern, text, rng)
         return found and Edit(spliced(text, *found.span(), ""), self.owner(text, found.start()))
@@ -88,6 +95,17 @@ class Code(Dialect):
     def owner(self, text, at):
         before = [m for m in re.finditer(self.function, text, re.MULTILINE) if m.start() < at < m.end()]
         return MARKER.search(before[0][0])[0] if before else None
+
+    def places(self, text):
+        found = {}
+        for function in re.finditer(self.function.replace(r"^\n", r"^\n?"), text, re.MULTILINE):
+            name = MARKER.search(function[0])[0]
+            for call in re.finditer(self.value, function[0]):
+                found[call[1]] = name, self.depth(function[0][: call.start()])
+        return found
+
+    def is_well_formed(self, text):
+        return all(each.count("return done") == 1 for each in re.findall(self.function, text, re.MULTILINE))
 
     def styled(self, text, snippet):
         """A snippet in the style of the text that it joins."""
@@ -172,6 +190,9 @@ class TypeScript(Code):
         )
         return f"{head}import {{ {fresh()} }} from 'lib.{fresh()}'\n\nconst mode = 'setting'\n{functions}"
 
+    def depth(self, before):
+        return before.count("{") - before.count("}")
+
     def new_import(self, rng, fresh):
         return rng.choice(["import {} from 'lib.{}'\n", "import {{ {} }} from 'lib.{}'\n"]).format(fresh(), fresh())
 
@@ -202,6 +223,10 @@ class Vue(TypeScript):
     def owner(self, text, at):
         sections = re.finditer(r'<section id="(m\d+x)">(?s:.*?)</section>', text)
         return next((m[1] for m in sections if m.start() < at < m.end()), super().owner(text, at))
+
+    def places(self, text):
+        items = re.finditer(r"<li>(m\d+x)", text)
+        return super().places(text) | {item[1]: self.owner(text, item.start()) for item in items}
 
     def add_element(self, text, rng, fresh):
         found = self.pick(r"^( +)<(?:li>|(/)ul>)", text, rng)
@@ -237,6 +262,16 @@ class Python(Code):
         functions = "".join(f"\n\ndef {fresh()}({p}):\n{body.format(fresh(), fresh())}" for p in ("", fresh()))
         return f"{head}\nmode = 'setting'\n{functions}"
 
+    def depth(self, before):
+        return len(before.rpartition("\n")[2]) // 4
+
+    def is_well_formed(self, text):
+        blocks = re.finditer(r"^(?=( +)if .*\n((?:\1 .*\n)*))", text, re.MULTILINE)
+        ends = ((block[2].splitlines(), f"{block[1]}    check()") for block in blocks)
+        return super().is_well_formed(text) and all(
+            lines.count(last) == 1 and lines[-1] == last for lines, last in ends
+        )
+
     def new_import(self, rng, fresh):
         return f"import {fresh()}\n" if rng.random() < 0.5 else f"from lib.{fresh()} import {fresh()}\n"
 
@@ -262,6 +297,9 @@ class Json(Dialect):
     def start(self, fresh):
         groups = (",\n".join(f'    "{fresh()}": "{fresh()}"' for _ in range(3)) for _ in range(2))
         return '{{\n  "scripts": {{\n{}\n  }},\n  "dependencies": {{\n{}\n  }}\n}}\n'.format(*groups)
+
+    def places(self, text):
+        return {found[0]: found.start() > text.index('"dependencies"') for found in MARKER.finditer(text)}
 
     def change_group(self, text, rng, change):
         found = self.pick(r'^    "(?s:.*?)(?=\n  \})', text, rng)

@@ -36,8 +36,9 @@ class Intent:
 class Oracle:
     """Knows who wrote and who removed each marker, and judges the texts by that."""
 
-    def __init__(self, path, start, branches):
-        self.path, self.start, self.branches = path, start, branches
+    def __init__(self, dialect, start, branches):
+        self.dialect, self.start, self.branches = dialect, start, branches
+        self.places = dialect.places(start)
         self.author, self.parent, self.stood_for, self.added_to = {}, {}, {}, {}
         self.removed_by = {session: set() for session in branches}
         self.present = {branch: markers(start) for branch in branches.values()}  # must be there unless removed
@@ -47,8 +48,9 @@ class Oracle:
         self.shared_keys = set()
         self.doubted = set()  # values whose writer was told that the one it replaced is back
 
-    def wrote(self, intent, dialect):
-        copy = intent.copy
+    def wrote(self, intent):
+        copy, dialect = intent.copy, self.dialect
+        self.places = dialect.places(intent.text) | self.places
         for found in MARKER.finditer(copy + intent.text):
             at = found.start() - len(copy)
             text, at = (intent.text, at) if at >= 0 else (copy, found.start())
@@ -130,8 +132,12 @@ class Oracle:
             marker for marker, n in Counter(MARKER.findall(text)).items() if n > 1 and marker not in modules(text)
         ]:
             raise Violation(f"repeated: {twice} in {name}")
-        if parses(self.path, text.encode()) is False:
+        if parses(self.dialect.path, text.encode()) is False:
             raise Violation(f"does not parse: {name}")
+        if moved := [marker for marker, at in self.dialect.places(text).items() if at != self.places[marker]]:
+            raise Violation(f"in the wrong block: {moved} in {name}")
+        if not self.dialect.is_well_formed(text):
+            raise Violation(f"mixed two blocks: in {name}")
 
     def check_commit(self, sessions, before, after):
         if leaked := {
@@ -160,7 +166,7 @@ class History:
         branches = {agent: rng.choice(["main", "a", "b"]) for agent in self.agents}
         self.hooked = {agent for agent in self.agents if rng.random() < 0.35}
         self.checkout = Checkout(self.dialect.path, start, **branches)
-        self.oracle = Oracle(self.dialect.path, start, self.checkout.branches)
+        self.oracle = Oracle(self.dialect, start, self.checkout.branches)
         self.copies = {USER: start}
         self.unreported = {}
         self.user_intents, self.user_is_fresh, self.user_was_told = [], False, False
@@ -222,7 +228,7 @@ class History:
             edit.within,
             block_around(copy, edit.text),
         )
-        self.oracle.wrote(intent, dialect)
+        self.oracle.wrote(intent)
         self.log(f"{session} on {self.checkout.branches[session]} writes", text, copy)
         return intent
 

@@ -24,7 +24,7 @@ class Play:
             self.project.git("branch", branch)
         self.agents = {name: self.project.agent(name, rng.choice(["main", "a", "b"])) for name in ("s0", "s1", "s2")}
         branches = {name: agent.branch for name, agent in self.agents.items()} | {USER: "main"}
-        self.oracle = Oracle(self.path, start, branches)
+        self.oracle = Oracle(self.dialect, start, branches)
         self.copies, self.holding, self.unreported, self.users = {}, set(), {}, []
 
     def run(self, length):
@@ -59,7 +59,7 @@ class Play:
             edit.within,
             set(),
         )
-        self.oracle.wrote(intent, self.dialect)
+        self.oracle.wrote(intent)
         self.project.write(self.path, edit.text)
         self.project.tes("status")  # every command saves what is on disk, as the watcher would within moments
         return intent

@@ -13,6 +13,7 @@ from tessera.merge.syntax import LimitError
 from tessera.merge.text import BOM
 from tessera.reconcile.model import World
 from tessera.reconcile.spans import carry
+from tessera.reconcile.spans.blocks import strays
 from tessera.reconcile.spans.graft import shared
 from tessera.reconcile.spans.imports import is_import
 from tessera.reconcile.spans.meeting import line_changes
@@ -178,7 +179,7 @@ class Contents:
             sound = False
         merged = self._world.merge(base.content, theirs.content, ours.content, "left")
         # A merge would take a look-alike in the place of a removed block for that block renamed.
-        if merged.clean and not (sound and carried.uprooted):
+        if merged.clean and not (sound and (carried.uprooted or _misplaces(base, merged.content, ours, theirs))):
             return carry.Carried(merged.content)
         if sound and not _has_fault(self._path, texts, carried.content):
             return carried
@@ -219,9 +220,16 @@ def _sound(path: str, content: bytes, *inputs: Text) -> bool:
     return parses(path, content) is not False or any(parses(path, text.content) is False for text in inputs)
 
 
+def _misplaces(base: Text, content: bytes, *sides: Text) -> bool:
+    """Whether a line that a side added lies in another block, though its own is there."""
+    result = text_of(content, base.grammar)
+    return any(path in result.paths for side in sides for path, _ in strays(base, side, result) if path)
+
+
 def _project(path: str, base: Text, new: Text, onto: Text, seen: bool) -> carry.Carried:
     carried = carry.project(base, new, onto, seen)
-    broken = base.grammar and carried.delicate and not _sound(path, carried.content, new, onto)
+    is_doubtful = base.grammar and carried.delicate
+    broken = is_doubtful and (not _sound(path, carried.content, new, onto) or _misplaces(base, carried.content, new))
     if not broken and not (base.grammar and _defines_twice(path, base, new, onto, carried.content)):
         return carried
     carried = carry.apart(base, new, onto)

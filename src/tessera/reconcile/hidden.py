@@ -6,6 +6,7 @@ from tessera.content import Entry
 from tessera.merge.diff import Hunk
 from tessera.reconcile.contents import Result
 from tessera.reconcile.readings import spots
+from tessera.reconcile.spans.blocks import strays
 from tessera.reconcile.spans.text import Text, block_name, telling_words, words_of
 from tessera.reconcile.state import State
 
@@ -25,18 +26,26 @@ def project_shown(
         return result
     hidden = own.words - shown.words
     gone = hidden - made.words
-    if not gone and not (hidden and result.dropped):
+    # The writer added to a foreign block, which was taken for a hidden one under a new name.
+    paths = strays(shown, written, made) if hidden else []
+    entered, hosts = ({name for pair in paths for name in pair[n].split(b"/")} for n in (0, 1))
+    if not gone and not (hidden and result.dropped) and hidden.isdisjoint(hosts):
         return result
+    replaced = (shown.words - written.words - own.words) | ((entered & shown.words) - own.words)
     aside: set[int] = set()
     for spot in spots(shown, own):
         undone = {word for n in spot.old if shown.keys[n] not in written.key_set for word in words_of(shown.lines[n])}
         foreign = (undone - written.words - own.words) or (undone & spot.removed)
-        for line in range(spot.hunk.b_start, spot.hunk.b_end) if foreign else ():
-            words = telling_words(own.lines[line]) & gone
+        for line in range(spot.hunk.b_start, spot.hunk.b_end):
+            words = telling_words(own.lines[line]) & (gone | (hosts & hidden))
             # What a hidden block shares with a foreign one, such as `return x`, may have gone without any such word.
-            if own.opens_block(line):
+            if foreign and own.opens_block(line):
                 words |= hidden.intersection(block_name(own.lines[line]).split(b"/"))
-            if words and foreign.isdisjoint(_stand_ins(words, _changes(state, words))):
+            if (
+                words
+                and (foreign or replaced)
+                and (foreign or replaced).isdisjoint(_stand_ins(words, _changes(state, words)))
+            ):
                 aside.update(_outermost(own, line, spot.hunk))
     if not aside:
         return result

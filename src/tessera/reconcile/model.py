@@ -48,6 +48,9 @@ class World(Protocol):
     def fork(self, branch: str) -> Entry | None:
         """The path at the merge base of `branch` and the editor branch."""
 
+    def staged(self) -> Entry | None:
+        """What git's index has. This may be slow."""
+
     def holders(self) -> list[Holder]:
         """The live sessions that hold the path; never the user."""
 

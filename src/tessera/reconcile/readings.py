@@ -102,14 +102,15 @@ class Reading:
         return any(not lines.isdisjoint(other.line_set) for other in self._others) or bool(self.closer())
 
     def is_stale_removal(self) -> bool:
-        """Whether the write is none of the versions, but another of them with one thing taken out."""
+        """Whether the write is another version with one thing taken out: the certain one, if it equals a version."""
 
         def only_removes(found: list[Spot]) -> bool:
             return len(found) == 1 and not found[0].added
 
-        if only_removes(self.spots) or any(other.content == self.new.content for other in self._others):
+        if only_removes(self.spots):
             return False
-        return any(only_removes(spots(other, self.new)) for other in self._others if self.new.words <= other.words)
+        others = [self._certain] if any(other.content == self.new.content for other in self._others) else self._others
+        return any(only_removes(spots(other, self.new)) for other in others if self.new.words <= other.words)
 
     def maybe_removed(self, keys: frozenset[bytes]) -> set[bytes]:
         """Which of these lines the write removes if it started from a rival."""

@@ -163,10 +163,22 @@ class Writes:
                 return shown if (old.words - before.words) & new.words and not reading.is_stale() else None
         if write.suspects or self._state.world.holders() or (reading and reading.is_stale_removal()):
             return None
-        # The user asked for another branch's text, as with `git checkout BRANCH -- PATH`.
-        known = [track.tip for track in ledger.tracks.values()]
-        known += [v.entry for v in ledger.between(0, write.number) if v.author in ("", USER) and not v.discarded_by]
-        return Start(over, over.entry) if entry in known else None
+        return Start(over, over.entry) if self._was_asked_for(write) else None
+
+    def _was_asked_for(self, write: Write) -> bool:
+        """Whether the user went back to a text of their own branch, or ran `git checkout BRANCH -- PATH`.
+
+        An old buffer can equal another branch's version too, but saving it stages nothing.
+        """
+        ledger, entry = self._ledger, self.version(write).entry
+        same = [v for v in ledger.between(0, write.number) if v.entry == entry]
+        if any(v.author in ("", USER) and not v.discarded_by and self._shows_only_editor(v) for v in same):
+            return True
+        is_known = same or any(track.tip == entry for track in ledger.tracks.values())
+        return bool(is_known) and entry == self._state.world.staged()
+
+    def _shows_only_editor(self, version: Version) -> bool:
+        return version.entry == self._ledger.view_behind(version, self._ledger.editor)
 
     def _since(self, floor: int, written: Version) -> list[Version]:
         ledger = self._ledger

@@ -39,6 +39,10 @@ class _World:
     def fork(self, branch: str) -> Entry | None:
         return self._ws.repo.entry(self._ws.fork_point(branch), self._path)
 
+    def staged(self) -> Entry | None:
+        found = index.staged(self._ws.repo, [self._path]).get(self._path)
+        return found.entry if found else None
+
     def holders(self) -> list[Holder]:
         return holds.holders(self._ws, self._path)
 

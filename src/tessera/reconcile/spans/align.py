@@ -5,15 +5,17 @@ alike, such as two calls of one function, stay unpaired: one was removed and the
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import pairwise
 
 from tessera.merge.diff import Hunk, hunks, increasing, matching_blocks
 from tessera.reconcile.spans.imports import is_import
 from tessera.reconcile.spans.items import reordered_items
 from tessera.reconcile.spans.likeness import has_same_body, is_same_line
-from tessera.reconcile.spans.lines import changed_lines, slid
+from tessera.reconcile.spans.lines import slid
+from tessera.reconcile.spans.nesting import CLOSERS, continues
 from tessera.reconcile.spans.rewrapped import same_lines, same_words
-from tessera.reconcile.spans.text import CLOSERS, Tokens, continues, defined_name, spelling, telling_words
+from tessera.reconcile.spans.text import Tokens, defined_name, spelling, telling_words
 
 NONE = -1
 # Lines are not compared through a word, or an opening, that more lines than this share.
@@ -24,7 +26,7 @@ _DEEPEST = 8
 class Alignment:
     """`to[i]` is the token of `side` that base token `i` became, and `origin` the reverse; `moved` left their order."""
 
-    def __init__(self, base: Tokens, side: Tokens) -> None:
+    def __init__(self, base: Tokens, side: Tokens, changed: Sequence[Hunk]) -> None:
         self.base, self.side = base, side
         self.to = [NONE] * len(base)
         self.origin = [NONE] * len(side)
@@ -34,7 +36,6 @@ class Alignment:
             return
         self._link(0, 0)
         self._link(len(base) - 1, len(side) - 1)
-        changed = changed_lines(base.text, side.text)
         self._pairs: dict[int, int] = {}
         self._link_unchanged(changed)
         # The lines that have tokens and no partner yet, each with the number of its hunk.
@@ -93,7 +94,7 @@ class Alignment:
     def _link_line(self, i: int, j: int) -> None:
         self._link_lines(range(i, i + 1), range(j, j + 1))
 
-    def _link_unchanged(self, changed: list[Hunk]) -> None:
+    def _link_unchanged(self, changed: Sequence[Hunk]) -> None:
         a, b = self.base.starts, self.side.starts
         i = j = 0
         for hunk in (*changed, Hunk(len(a) - 1, len(a) - 1, len(b) - 1, len(b) - 1)):
@@ -167,7 +168,7 @@ class Alignment:
                 if (
                     i in self._ours
                     and j in self._theirs
-                    and (base.keys[i] == side.keys[j] or has_same_body(self.base, i, self.side, j))
+                    and (base.keys[i] == side.keys[j] or has_same_body(base, i, side, j))
                 ):
                     self._link_line(i, j)
             if len(self._pairs) == before:
@@ -186,7 +187,7 @@ class Alignment:
                     for j in openings[hunk][:_CROWD]
                     if j in self._theirs and side.text.keys[j] not in base.text.key_set
                 )
-                if (same := next((j for j in others if has_same_body(base, i, side, j)), None)) is not None:
+                if (same := next((j for j in others if has_same_body(base.text, i, side.text, j)), None)) is not None:
                     self._link_line(i, same)
 
     def _unlink_orphans(self) -> None:

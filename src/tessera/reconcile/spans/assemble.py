@@ -57,9 +57,13 @@ class Assembly:
         if other.moved and side.new_keys(change) == [b")"] and self.base.begins_line(at) and other.to[at - 1] != NONE:
             # The bracket that wraps a list goes after whichever item is now the last.
             return max(self.base.of_line(self.base.line[at - 1]), key=other.to.__getitem__), Where.TAIL
-        within_move = at in other.moved and other.to[at - 1] == other.to[at] - 1 and side.side.indent(change.new.start)
-        if change.where is Where.TAIL or change.travels or (change.where is Where.LINES and within_move):
+        if change.where is Where.TAIL or change.travels:
             return at - 1, Where.TAIL
+        if change.where is Where.LINES and other.moved:
+            tokens = side.side
+            parent = tokens.text.parents[tokens.line[change.new.start]]
+            if parent != NONE and (opener := side.origin[tokens.starts[parent]]) in other.moved and opener < at:
+                return max(other.moved.intersection(range(opener, at))), Where.TAIL
         return at, change.where
 
     def _place(self, i: int) -> None:

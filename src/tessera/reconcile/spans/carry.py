@@ -6,7 +6,7 @@ from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.changes import Change, Where
 from tessera.reconcile.spans.imports import imported_names, is_import
 from tessera.reconcile.spans.meeting import Meeting
-from tessera.reconcile.spans.text import Text, defined_name
+from tessera.reconcile.spans.text import Text, Tokens, defined_name
 from tessera.reconcile.spans.touch import Touch, is_list_item, replaces, swaps_items, touch
 from tessera.reconcile.spans.twins import twins
 
@@ -148,6 +148,7 @@ class _Combiner(_Carrier):
         self._refuse(removing)
 
     def _removal(self, change: Change, met: Touch) -> None:
+        self.result.uprooted |= met.adds and change.where is Where.LINES and _is_block(self.ours.base, change.old)
         if change.new and (met.adds or met.removes):
             self._refuse(met.changes)
         elif met.adds:
@@ -179,6 +180,10 @@ class _Combiner(_Carrier):
         self._refuse([change for change in ours if line(change) in lost])
 
 
+def _is_block(tokens: Tokens, span: range) -> bool:
+    return tokens.line[span.start] < tokens.line[span.stop - 1]
+
+
 def project(base: Text, new: Text, onto: Text, seen: bool) -> Carried:
     """The change from `base` to `new`, made in `onto`. Whatever else sets `base` apart from `onto` is foreign."""
     return _Projector(base, new, onto, seen).run()
@@ -191,5 +196,5 @@ def combine(base: Text, ours: Text, theirs: Text) -> Carried:
 def apart(base: Text, new: Text, onto: Text) -> Carried:
     """The last resort: only those parts of the change that come nowhere near the differences of `onto`."""
     meeting = Meeting(base, new, onto)
-    refused = [place.added[0] or place.removed[0] for place in meeting.places if all(place.touched)]
+    refused = [place.added[0] or place.removed[0] for place in meeting.places if place.is_shared]
     return Carried(meeting.content(None), refused)

@@ -1,11 +1,14 @@
 """An alignment as a list of changes, each small enough to keep or leave on its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import groupby, pairwise, zip_longest
 
+from tessera.merge.diff import Hunk
 from tessera.reconcile.spans.align import NONE, Alignment
-from tessera.reconcile.spans.text import COMMON_WORDS, Tokens, continues, decorates
+from tessera.reconcile.spans.nesting import continues
+from tessera.reconcile.spans.text import COMMON_WORDS, Tokens, decorates
 
 
 class Where(Enum):
@@ -28,8 +31,8 @@ class Change:
 class Side(Alignment):
     """One text as changes to a base."""
 
-    def __init__(self, base: Tokens, side: Tokens) -> None:
-        super().__init__(base, side)
+    def __init__(self, base: Tokens, side: Tokens, changed: Sequence[Hunk] = ()) -> None:
+        super().__init__(base, side, changed)
         self.changes: list[Change] = []
         same = self.in_order()
         for (i, j), (next_i, next_j) in pairwise(same):

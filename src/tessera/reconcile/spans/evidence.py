@@ -4,15 +4,8 @@ from itertools import pairwise
 
 from tessera.reconcile.spans.changes import Change, Side, Where
 from tessera.reconcile.spans.imports import imported_names, is_import
-from tessera.reconcile.spans.text import (
-    COMMON_WORDS,
-    Tokens,
-    continues,
-    defined_name,
-    opening_of,
-    telling_words,
-    words_of,
-)
+from tessera.reconcile.spans.nesting import continues
+from tessera.reconcile.spans.text import COMMON_WORDS, Tokens, defined_name, opening_of, telling_words, words_of
 
 _HEADING_LINES = 3
 

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from tessera.reconcile.spans.text import CLOSERS, COMMON_WORDS, OPENERS, Tokens
+from tessera.reconcile.spans.nesting import CLOSERS, OPENERS
+from tessera.reconcile.spans.text import COMMON_WORDS, Tokens
 
 _LONGEST_ITEM = 64  # tokens; a longer one has lines of its own to be found by
 

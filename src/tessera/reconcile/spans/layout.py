@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.changes import Side, Where
-from tessera.reconcile.spans.text import CLOSERS, OPENERS, Tokens
+from tessera.reconcile.spans.nesting import CLOSERS, OPENERS
+from tessera.reconcile.spans.text import Tokens
 
 _NARROWEST, _WIDEST = 80, 120
 

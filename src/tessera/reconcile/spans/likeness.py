@@ -3,7 +3,7 @@
 from collections import Counter
 
 from tessera.reconcile.spans.imports import imported_from, is_import
-from tessera.reconcile.spans.text import Tokens, block_name, defined_name, key_of, telling_words
+from tessera.reconcile.spans.text import Text, Tokens, block_name, defined_name, key_of, telling_words
 
 
 def is_same_line(base: Tokens, i: int, side: Tokens, j: int, shared: set[bytes], near: bool) -> bool:
@@ -13,23 +13,28 @@ def is_same_line(base: Tokens, i: int, side: Tokens, j: int, shared: set[bytes],
     if is_import(a.lines[i]) and is_import(b.lines[j]):
         same_source = imported_from(base, i) == imported_from(side, j)
         return same_source or (2 * len(shared) > len(old) and a.singles_out(shared) and b.singles_out(shared))
-    if block_name(a.lines[i]) != block_name(b.lines[j]) and a.opens_block(i) and not has_same_body(base, i, side, j):
+    if block_name(a.lines[i]) != block_name(b.lines[j]) and a.opens_block(i) and not has_same_body(a, i, b, j):
         return False
     name, other = defined_name(base, base.of_line(i)), defined_name(side, side.of_line(j))
     if name and other and name != other:
         return 2 * len(shared) > len(old) and a.singles_out(shared) and b.singles_out(shared)
     mostly = len(shared) > 1 and 3 * len(shared) >= 2 * min(len(old), len(new))
-    one_block = a.placed_keys[i].removesuffix(a.keys[i]) == b.placed_keys[j].removesuffix(b.keys[j])
+    one_block = a.paths[i] == b.paths[j]
     if near and one_block and a.keys[i] != b.keys[j] and (mostly or (name is not None and name == other)):
         return True
     return (one_block or len(shared) > 1) and a.singles_out(shared) and b.singles_out(shared)
 
 
-def has_same_body(base: Tokens, i: int, side: Tokens, j: int) -> bool:
+def has_same_body(base: Text, i: int, side: Text, j: int) -> bool:
     """Two definitions of different names must have more in common than two other blocks."""
-    a, b = base.text.body(i), side.text.body(j)
+    a, b = base.body(i), side.body(j)
     lines = (Counter(map(key_of, a)) & Counter(map(key_of, b))).total() / max(len(a), len(b), 1)
-    if not (defined_name(base, base.of_line(i)) and defined_name(side, side.of_line(j))):
+    if not (_defines(base, i) and _defines(side, j)):
         return lines > 0.5
     old, new = telling_words(b"".join(a)), telling_words(b"".join(b))
     return lines > 0.7 or (lines > 0.3 and len(old & new) > max(4, 0.7 * len(old), 0.7 * len(new)))
+
+
+def _defines(text: Text, line: int) -> bool:
+    tokens = Tokens(Text(text.lines[line], text.grammar))
+    return defined_name(tokens, tokens.of_line(0)) is not None

@@ -7,7 +7,9 @@ from operator import ne
 from typing import Any
 
 from tessera.merge.diff import Hunk, hunks
-from tessera.reconcile.spans.text import Text, block_name, continues, indent_of, telling_words, words_of
+from tessera.reconcile.spans.blocks import nested_hunks
+from tessera.reconcile.spans.nesting import continues, indent_of
+from tessera.reconcile.spans.text import Text, block_name, telling_words, words_of
 
 # The cost of a run of added or removed items lying at `start` to `end`, in the first (False) or second sequence.
 Placement = Callable[[bool, int, int], Any]
@@ -63,8 +65,8 @@ def changed_lines(a: Text, b: Text) -> list[Hunk]:
         return continues(keys[first]), indent_of(text.lines[first]), not after_blank
 
     plain = slid(hunks(a.keys, b.keys), a.keys, b.keys, cost)
-    if any(_crosses_blocks(a, b, hunk) for hunk in plain):
-        plain = slid(hunks(a.placed_keys, b.placed_keys), a.placed_keys, b.placed_keys, cost)
+    if not _respects_blocks(a, b, plain):
+        return nested_hunks(a, b)
     found: list[Hunk] = []
     for hunk in plain:
         if found and _joined_by_chance(a, b, found[-1], hunk):
@@ -83,23 +85,27 @@ def _joined_by_chance(a: Text, b: Text, first: Hunk, second: Hunk) -> bool:
     return len(between) < _LONGEST_CHANCE and not any(a.is_unique(i) and b.is_unique(i + shift) for i in between)
 
 
-def _crosses_blocks(a: Text, b: Text, hunk: Hunk) -> bool:
-    """Whether the lines after a hunk are in one block in `a` and another in `b`, and so match only by chance."""
-    ours = _still_open(a, hunk.a_start, hunk.a_end) if hunk.a_start < hunk.a_end else b""
-    theirs = _still_open(b, hunk.b_start, hunk.b_end) if hunk.b_start < hunk.b_end else b""
-    return ours != theirs and block_name(ours) != block_name(theirs)
+def _respects_blocks(a: Text, b: Text, found: list[Hunk]) -> bool:
+    """Whether a flat diff only adds, removes and replaces whole statements, and changes blocks' first lines."""
+    added = {key for hunk in found for key in b.keys[hunk.b_start : hunk.b_end]}
+    if any(a.keys[i] in added and a.is_unique(i) for hunk in found for i in range(hunk.a_start, hunk.a_end)):
+        return False
+    return all(
+        (_is_whole(a, i, end_i) and _is_whole(b, j, end_j))
+        or (end_i - i == 1 == end_j - j and block_name(a.lines[i]) == block_name(b.lines[j]))
+        for i, end_i, j, end_j in found
+    )
 
 
-def _still_open(text: Text, start: int, end: int) -> bytes:
-    """The outermost of these lines whose block goes on after them."""
-    following = next((i for i in range(end, len(text.keys)) if text.keys[i]), None)
-    if following is None:
-        return b""
-    found, indent = b"", indent_of(text.lines[following]) + continues(text.keys[following])
-    for i in reversed(range(start, end)):
-        if text.keys[i] and indent_of(text.lines[i]) < indent and not continues(text.keys[i]):
-            found, indent = text.lines[i], indent_of(text.lines[i])
-    return found
+def _is_whole(text: Text, start: int, end: int) -> bool:
+    keys = text.keys
+    lines = [n for n in range(start, end) if keys[n]]
+    if not lines:
+        return True
+    indents = [indent_of(text.lines[n]) for n in lines]
+    following = next((n for n in range(end, len(keys)) if keys[n]), None)
+    goes_on = following is not None and indent_of(text.lines[following]) + continues(keys[following]) > indents[0]
+    return not (goes_on or continues(keys[lines[0]]) or min(indents) < indents[0])
 
 
 def differing_lines(a: Text, b: Text) -> list[Hunk]:
@@ -121,10 +127,15 @@ class Place:
 
     start: int
     end: int
-    touched: list[bool] = field(default_factory=lambda: [False, False])
+    hunks: list[list[Hunk]] = field(default_factory=lambda: [[], []])
+    runs: list[range] = field(default_factory=list)
     sides: list[bytes] = field(default_factory=list)
     removed: list[bytes] = field(default_factory=lambda: [b"", b""])
     added: list[bytes] = field(default_factory=lambda: [b"", b""])
+
+    @property
+    def is_shared(self) -> bool:
+        return all(self.hunks)
 
 
 def places(base: Text, sides: tuple[Text, Text], changes: tuple[list[Hunk], list[Hunk]]) -> list[Place]:
@@ -145,18 +156,19 @@ def places(base: Text, sides: tuple[Text, Text], changes: tuple[list[Hunk], list
             bounds.append(growth + growth)
         place = found[-1]
         place.end = max(place.end, end)
-        place.touched[side] = True
+        place.hunks[side].append(hunk)
         place.removed[side] += b"".join(base.lines[hunk.a_start : hunk.a_end])
         place.added[side] += b"".join(sides[side].lines[hunk.b_start : hunk.b_end])
         growth[side] = bounds[-1][2 + side] = hunk.b_end - hunk.a_end
     for place, bound in zip(found, bounds, strict=True):
-        place.sides = [b"".join(sides[s].lines[place.start + bound[s] : place.end + bound[2 + s]]) for s in (0, 1)]
+        place.runs = [range(place.start + bound[s], place.end + bound[2 + s]) for s in (0, 1)]
+        place.sides = [b"".join(side.lines[run.start : run.stop]) for side, run in zip(sides, place.runs, strict=True)]
     return found
 
 
 def contested(base: Text, found: list[Place], wanted: set[bytes]) -> list[bool]:
     """Which places both sides changed, or received text that one side moved out of such a place."""
-    both = [all(place.touched) for place in found]
+    both = [place.is_shared for place in found]
     if not any(both) and not wanted:
         return both
     # A line is known again by one rare word, or by all of its words.

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import compress
 
 from tessera.merge.diff import Hunk
 from tessera.reconcile.spans.assemble import Assembly
@@ -27,24 +28,26 @@ class Meeting:
         self.met = any(self._contested)
         if not self.met:
             return
-        texts: list[list[bytes]] = [[], [], []]
-        done = 0
-        for number, place in enumerate(
-            (*(p for p, met in zip(self.places, self._contested, strict=True) if met), None)
-        ):
-            start = place.start if place else len(base.lines)
-            if start > done:
-                for text in texts:
-                    text.append(b"\0\0%d_stretch\0\0\n" % number)
-            if place:
-                for text, part in zip(texts, (b"".join(base.lines[start : place.end]), *place.sides), strict=True):
-                    text.append(part)
-                done = place.end
-        tokens = [
-            Tokens(Text(b"".join(text), base.grammar, whole))
-            for text, whole in zip(texts, (base, ours, theirs), strict=True)
-        ]
-        self.ours, self.theirs = Side(tokens[0], tokens[1]), Side(tokens[0], tokens[2])
+        parts: list[list[range | bytes]] = [[], [], []]
+        hunks: list[list[Hunk]] = [[], []]
+        sizes, done = [0, 0, 0], 0
+        for number, place in enumerate((*compress(self.places, self._contested), None)):
+            if (place.start if place else len(base.lines)) > done:
+                for n, part in enumerate(parts):
+                    part.append(b"\0\0%d_stretch\0\0\n" % number)
+                    sizes[n] += 1
+            if not place:
+                break
+            for n, side in enumerate((ours, theirs)):
+                i, j = sizes[0] - place.start, sizes[n + 1] - place.runs[n].start
+                worded = (h for h in place.hunks[n] if base.keys[h.a_start : h.a_end] != side.keys[h.b_start : h.b_end])
+                hunks[n] += [Hunk(h.a_start + i, h.a_end + i, h.b_start + j, h.b_end + j) for h in worded]
+            for n, run in enumerate((range(place.start, place.end), *place.runs)):
+                parts[n].append(run)
+                sizes[n] += len(run)
+            done = place.end
+        old, *sides = (Tokens(text.excerpt(part)) for text, part in zip((base, ours, theirs), parts, strict=True))
+        self.ours, self.theirs = (Side(old, side, changed) for side, changed in zip(sides, hunks, strict=True))
 
     def theirs_elsewhere(self) -> int:
         """In how many of the other places their side changed words."""
@@ -59,7 +62,7 @@ class Meeting:
         stretches: list[list[bytes]] = [[]]
         done = 0
         for place, met in zip(self.places, self._contested, strict=True):
-            side = 1 if place.touched[1] else 0
+            side = 1 if place.hunks[1] else 0
             if met and assembly:
                 stretches[-1] += self._base.lines[done : place.start]
                 stretches.append([])

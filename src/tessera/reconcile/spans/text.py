@@ -1,10 +1,12 @@
 """A text as lines, words and tokens, in forms that a formatter does not change."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from tessera.merge.diff import split_lines
+from tessera.reconcile.spans.nesting import CLOSERS, OPENERS, continues, indent_of, parents_of
 
 CACHED_BYTES = 256 << 10
 
@@ -56,20 +58,9 @@ def key_of(content: bytes) -> bytes:
     return content.translate(_ONE_QUOTE, _LAYOUT)
 
 
-def indent_of(line: bytes) -> int:
-    return len(line) - len(line.lstrip(b" \t"))
-
-
 def decorates(key: bytes) -> bool:
     """Whether a line with this key belongs to the definition below it."""
     return key.startswith((b"@", b"#[", b"///")) and not key.endswith((b"}", b"{"))
-
-
-def continues(key: bytes) -> bool:
-    """Whether a line with this key goes on with, or closes, what an earlier line began."""
-    return (
-        key.startswith((b"}", b")", b"]", b"</", b">", b"/>", b"else", b"elif", b"except", b"finally")) or key == b"end"
-    )
 
 
 @lru_cache(maxsize=1024)
@@ -83,10 +74,10 @@ def block_name(line: bytes) -> bytes:
 class Text:
     """One version of a file. With a grammar, an import wrapped over several lines counts as one line."""
 
-    def __init__(self, content: bytes, grammar: bool, part_of: "Text | None" = None) -> None:
+    def __init__(self, content: bytes, grammar: bool) -> None:
         self.content = content
         self.grammar = grammar
-        self._part_of = part_of
+        self._whole = self
 
     @cached_property
     def lines(self) -> list[bytes]:
@@ -127,29 +118,50 @@ class Text:
     @cached_property
     def parents(self) -> list[int]:
         """For each line, the line that opens its block, or that it closes; -1 at the top."""
-        parents = []
-        opened = [(-1, -1)]
-        last_indent, last_key = 0, b""
-        for number, (line, key) in enumerate(zip(self.lines, self.keys, strict=True)):
-            if not key:
-                parents.append(opened[-1][1])
-                continue
-            indent = indent_of(line)
-            closes = continues(key) and (last_indent > indent or last_key.endswith(OPENERS))
-            while opened[-1][0] >= indent + closes:
-                opened.pop()
-            parents.append(opened[-1][1])
-            opened.append((indent, number))
-            last_indent, last_key = indent, key
-        return parents
+        return parents_of(self.lines, self.keys, self.grammar)
 
     @cached_property
-    def placed_keys(self) -> list[bytes]:
-        """Each line's key, after the names of the blocks that it is in."""
+    def paths(self) -> list[bytes]:
+        """For each line, the names of the blocks that it is in."""
         paths = {-1: b""}
         for parent in sorted(set(self.parents) - {-1}):
             paths[parent] = paths[self.parents[parent]] + block_name(self.lines[parent])
-        return [key and paths[parent] + key for key, parent in zip(self.keys, self.parents, strict=True)]
+        return [paths[parent] for parent in self.parents]
+
+    @cached_property
+    def _children(self) -> dict[int, list[range]]:
+        found = defaultdict(list)
+        ends: dict[int, int] = {}
+        for line in reversed(range(len(self.keys))):
+            if self.keys[line]:
+                node = range(line, ends.get(line, line + 1))
+                ends.setdefault(self.parents[line], node.stop)
+                found[self.parents[line]].append(node)
+        return found
+
+    def children(self, line: int) -> list[range]:
+        """The lines directly in the block that this one opens, each with its own block; -1 stands for the file."""
+        return self._children[line][::-1]
+
+    def excerpt(self, parts: Sequence[range | bytes]) -> "Text":
+        """Runs of its lines, each after a line that stands for those left out. They keep their nesting."""
+        lines: list[bytes] = []
+        parents: list[int] = []
+        renumbered = {-1: -1}
+        stand_in = -1
+        for part in parts:
+            if isinstance(part, bytes):
+                stand_in = len(lines)
+                lines.append(part)
+                parents.append(-1)
+                continue
+            for n in part:
+                renumbered[n] = len(lines)
+                lines.append(self.lines[n])
+                parents.append(renumbered.get(self.parents[n], stand_in))
+        text = Text(b"".join(lines), self.grammar)
+        text.lines, text.parents, text._whole = lines, parents, self
+        return text
 
     def without(self, lines: set[int]) -> bytes:
         return b"".join(line for number, line in enumerate(self.lines) if number not in lines)
@@ -179,11 +191,11 @@ class Text:
     def is_unique(self, line: int) -> bool:
         """Whether the line has words, and is the only one like it in the whole file."""
         key = self.keys[line]
-        return (self._part_of or self)._key_counts[key] <= 1 and bool(telling_words(self.lines[line]))
+        return self._whole._key_counts[key] <= 1 and bool(telling_words(self.lines[line]))
 
     def singles_out(self, words: set[bytes]) -> bool:
         """Whether only one line of the whole file has all these words."""
-        content = (self._part_of or self).content
+        content = self._whole.content
         word, lines = max(words, key=len), 0
         at = content.find(word)
         while at >= 0 and lines < 2:
@@ -261,10 +273,6 @@ class Tokens:
         """How many more brackets the tokens open than close."""
         keys = self.keys[start:end]
         return sum(map(keys.count, OPENERS)) - sum(map(keys.count, CLOSERS))
-
-
-OPENERS = (b"(", b"[", b"{")
-CLOSERS = (b")", b"]", b"}")
 
 
 def opening_of(tokens: Tokens, span: range) -> range:

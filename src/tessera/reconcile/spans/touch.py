@@ -4,17 +4,8 @@ from dataclasses import dataclass
 
 from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.changes import Change, Side, Where
-from tessera.reconcile.spans.text import (
-    CLOSERS,
-    COMMON_WORDS,
-    OPENERS,
-    Tokens,
-    decorates,
-    defined_name,
-    opening_of,
-    spelling,
-    words_of,
-)
+from tessera.reconcile.spans.nesting import CLOSERS, OPENERS
+from tessera.reconcile.spans.text import COMMON_WORDS, Tokens, decorates, defined_name, opening_of, spelling, words_of
 
 # What formatters add and remove, besides layout.
 COSMETIC = frozenset((b"(", b")", b'"', b"/", b"\\", b"|"))

@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from tessera.reconcile.spans.changes import Change, Side, Where
-from tessera.reconcile.spans.text import CLOSERS, COMMON_WORDS, OPENERS
+from tessera.reconcile.spans.nesting import CLOSERS, OPENERS
+from tessera.reconcile.spans.text import COMMON_WORDS
 from tessera.reconcile.spans.touch import is_list_item
 
 
