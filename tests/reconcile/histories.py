@@ -43,6 +43,7 @@ class Oracle:
         self.removed_by = {session: set() for session in branches}
         self.present = {branch: markers(start) for branch in branches.values()}  # must be there unless removed
         self.gone = {branch: set() for branch in branches.values()}  # must not be there
+        self.retyped = {branch: set() for branch in branches.values()}  # removed, and then needed by an addition
         self.tidied = set()
         # Giving another branch's new key a value, unseen by any tool, looks just like adding that key too.
         self.shared_keys = set()
@@ -109,19 +110,22 @@ class Oracle:
             raise Violation(f"leaked: {sorted(leaked)} into {branch}")
         if (missing := self.present[branch] - have) and (lost := missing - self.may_remove(sessions)):
             raise Violation(f"lost or leaked a deletion: {sorted(lost)} from {branch}")
-        # A name that is added to an import cannot stand without its module, even if the branch had removed that.
+        # A new name cannot stand without its module, nor a new value without its key, even if the branch removed that.
         needed = {
             self.added_to.get(marker) for marker in have - self.gone[branch] if self.author.get(marker) in sessions
         }
-        if back := (self.gone[branch] & have) - (needed & modules(view)):
+        retyped = self.gone[branch] & needed & (modules(view) | self.shared_keys)
+        self.retyped[branch] |= retyped
+        if back := (self.gone[branch] & have) - retyped:
             raise Violation(f"resurrected: {sorted(back)} in {branch}")
         rivals = Counter(old for marker in have - self.doubted for old in self.stood_for.get(marker, ()))
         # Two replacements of another branch's line are two additions to this one.
         if twice := [old for old, n in rivals.items() if n > 1 and old in self.present[branch]]:
             raise Violation(f"kept two changes of one value: {twice} in {branch}")
         if self.tidied.isdisjoint(sessions):
-            order = [marker for marker in MARKER.findall(view) if marker not in self.author]
-            if order != [marker for marker in MARKER.findall(self.start) if marker in have]:
+            original = (have - self.retyped[branch]).difference(self.author)
+            ours, first = ([each for each in MARKER.findall(text) if each in original] for text in (view, self.start))
+            if ours != first:
                 raise Violation(f"leaked an order: into {branch}")
             if '"setting"' in view:
                 raise Violation(f"leaked a format: into {branch}")

@@ -100,12 +100,9 @@ class _Search:
         return _with_shown_changes(contents, version.entry, self._new, others, view, self._by_user)
 
     def _with_shown_removals(self, version: Version, base: Entry | None) -> Entry | None:
-        # A removal that was put back lies between two versions with one text.
-        first = min((v.number for v in self._candidates if v.entry == version.entry), default=version.number)
-        since = self._contents.texts(v.entry for v in self._candidates if v.number > first)
         newer = self._contents.texts(v.entry for v in self._candidates if v.number > version.number)
-        reading = self._read(base) if since else None
-        if reading and (gone := reading.maybe_never_had(newer, since, partial(was_only_removed, self._state))):
+        reading = self._read(base) if len(self._candidates) > 1 else None
+        if reading and (gone := reading.maybe_never_had(newer, partial(was_only_removed, self._state))):
             return self._contents.with_content(base, reading.text.without(gone))
         return base
 

@@ -3,6 +3,7 @@
 from tessera.content import Entry
 from tessera.reconcile.ledger import Track
 from tessera.reconcile.model import USER
+from tessera.reconcile.questions import unwoven
 from tessera.reconcile.recording import Recording
 from tessera.reconcile.spans.graft import shared
 from tessera.reconcile.state import State
@@ -39,6 +40,8 @@ def _follow_checkout(state: State, tip: Entry | None) -> None:
         return
     with state.held_still(ledger.editor):
         writes.settle()
+        if state.world.editor == ledger.editor and ledger.live_writes() and unwoven(state, state.disk.entry) == tip:
+            left.track.tip, left.track.steps = tip, []  # `git commit -a` took the unreported writes too
     state.clashes_before_move = len(state.clashes)
     if state.world.editor == ledger.editor:
         state.left_behind = [left.track.view]

@@ -117,13 +117,11 @@ class Reading:
         rivals = self._rivals([other for other in self._others if not keys.isdisjoint(other.key_set)])
         return {other.keys[n] for other, found in rivals for spot in found for n in spot.old} & keys
 
-    def maybe_never_had(
-        self, among: Sequence[Text], for_blocks: Sequence[Text], only_removed: Callable[[set[bytes]], bool]
-    ) -> set[int]:
+    def maybe_never_had(self, among: Sequence[Text], only_removed: Callable[[set[bytes]], bool]) -> set[int]:
         """The lines that the write removes or replaces, but not if it started from a rival among these.
 
         A line that someone else replaced too is not among them: the two replacements must meet.
-        A whole definition is looked for in `for_blocks`.
+        A whole definition is looked for in every version.
         """
         text, found = self.text, set[int]()
         for spot in self.spots:
@@ -132,7 +130,7 @@ class Reading:
             if not gone:
                 continue
             if replaced and (len(spot.old) > 1 or text.opens_block(spot.old.start)):
-                found.update(self._blocks_never_had(spot, for_blocks, only_removed))
+                found.update(self._blocks_never_had(spot, only_removed))
                 continue
             # A write that keeps what else the line had, such as its key, has changed that line.
             had = telling_words(text.lines[spot.old.start]) - gone if replaced else set()
@@ -140,14 +138,12 @@ class Reading:
             if any(self._rivals(lacking)) and (not replaced or only_removed(gone)):
                 found.update(spot.old)
             elif not replaced:
-                found.update(self._blocks_never_had(spot, for_blocks, only_removed))
+                found.update(self._blocks_never_had(spot, only_removed))
         return found
 
-    def _blocks_never_had(
-        self, spot: Spot, among: Sequence[Text], only_removed: Callable[[set[bytes]], bool]
-    ) -> list[int]:
+    def _blocks_never_had(self, spot: Spot, only_removed: Callable[[set[bytes]], bool]) -> list[int]:
         """The lines of the definitions in a spot that a rival lacks, and of which the write has little."""
-        text, blocks = self.text, dict[bytes, range]()
+        text, blocks, among = self.text, dict[bytes, range](), self._others
         for line in spot.old:
             if text.parents[line] not in spot.old and text.opens_block(line):
                 name, block = block_name(text.lines[line]), text.block(line)
@@ -155,9 +151,10 @@ class Reading:
                 if name and self.new.words.isdisjoint(words_of(name)) and 2 * sum(touched) > len(touched):
                     blocks[name] = block
         lacked = {other: [name for name in blocks if other.words.isdisjoint(words_of(name))] for other in among}
-        rivals = self._rivals([other for other in among if lacked[other]])
+        rivals = list(self._rivals([other for other in among if lacked[other]]))
         names = {name for other, _ in rivals for name in lacked[other]}
-        if not names or (spot.added and not only_removed(set(words_of(b"".join(names))))):
+        only_adds = any(not any(each.removed for each in found) for _, found in rivals)
+        if not names or (spot.added and not only_adds and not only_removed(set(words_of(b"".join(names))))):
             return []
         return [line for name in names for line in blocks[name]]
 
@@ -179,12 +176,17 @@ class Reading:
         To remove a block around text that one never saw is the same removal.
         """
 
-        def run(old: Text, found: list[Spot]) -> list[bytes]:
-            removes = len(found) == 1 and not found[0].added
-            return [old.keys[n] for n in found[0].old if words_of(old.keys[n])] if removes else []
+        def run(old: Text, found: list[Spot]) -> range:
+            return found[0].old if len(found) == 1 and not found[0].added else range(0)
 
-        whole = run(self.text, self.spots)
-        lacking = [other for other in self._others if whole and not other.key_set.issuperset(whole)]
-        return any(
-            part and (part[0], part[-1]) != (whole[0], whole[-1]) for part in starmap(run, self._rivals(lacking))
-        )
+        def outermost(old: Text, found: list[Spot]) -> list[bytes]:
+            lines = run(old, found)
+            return [
+                block_name(old.lines[n]) if old.opens_block(n) else old.keys[n]
+                for n in lines
+                if words_of(old.keys[n]) and old.parents[n] not in lines
+            ]
+
+        keys, whole = {self.text.keys[n] for n in run(self.text, self.spots)}, outermost(self.text, self.spots)
+        lacking = [other for other in self._others if not other.key_set >= keys]
+        return any(part and part != whole for part in starmap(outermost, self._rivals(lacking)))

@@ -8,7 +8,7 @@ from tessera.reconcile.ledger import Write
 from tessera.reconcile.model import UNKNOWN, USER, Candidate, Notice, Outcome, Unknown
 from tessera.reconcile.recording import Recording
 from tessera.reconcile.state import State
-from tessera.reconcile.unseen import overwritten, reported_write
+from tessera.reconcile.unseen import overwritten, reported_writes
 from tessera.reconcile.writes import NOBODY, Writes
 
 
@@ -25,8 +25,10 @@ class Report:
         return self._consume(found, UNKNOWN, exact, certain=False)
 
     def carried(self, written: Entry | None, old: Entry | Unknown | None, exact: bool) -> Outcome:
-        write = reported_write(self._state, self._session, written, old)
-        return self._consume([write], old, exact) if write else self._nothing_written()
+        found = reported_writes(self._state, self._session, written, old)
+        if len(found) > 1:
+            return self._ask(found)
+        return self._consume(found, old, exact) if found else self._nothing_written()
 
     def saved(self, exact: bool, named: bool) -> Outcome:
         found = self._writes.possible(self._session, named)

@@ -97,14 +97,14 @@ class Steps:
 
     def rebase_on_own(self, sessions: Collection[str]) -> None:
         """Make these sessions' edits part of the tip. The view stays exactly as it is."""
-        tip = self.own(sessions).entry
-        entry = self.track.view
-        kept = []
-        for before, step in reversed(list(self)):
-            if not all(session in sessions for session in step.sessions):
-                kept.append(Step([session for session in step.sessions if session not in sessions], entry))
-                entry = self._undone(before, step, entry)
-        self.track.tip, self.track.steps = tip, kept[::-1]
+        kept: list[Step] = []
+        for before, step in self:
+            if others := [session for session in step.sessions if session not in sessions]:
+                kept.append(Step(others, step.after))
+                continue
+            for earlier in kept:
+                earlier.after = self._contents.project(before, step.after, earlier.after).entry
+        self.track.tip, self.track.steps = self.own(sessions).entry, kept
         self._tidy()
 
     def uncommit(self, session: str, tip: Entry | None, shares: Sequence[Share]) -> None:
@@ -113,9 +113,6 @@ class Steps:
         self.track.steps[:0] = [Step([author], after) for author, after in shares]
         self.track.tip = tip
         self._tidy()
-
-    def _undone(self, before: Entry | None, step: Step, entry: Entry | None) -> Entry | None:
-        return self._contents.combine(step.after, before, entry).entry
 
     def drop(self, session: str) -> None:
         """Take the session's edits out, but for what later edits of peers stand on."""

@@ -14,20 +14,24 @@ from tessera.reconcile.state import State
 from tessera.reconcile.writes import Writes
 
 
-def reported_write(state: State, session: str, written: Entry | None, old: Entry | Unknown | None) -> Write | None:
-    """The write with the content that a hook carried, unless it has been recorded already."""
+def reported_writes(state: State, session: str, written: Entry | None, old: Entry | Unknown | None) -> list[Write]:
+    """The write with the content that a hook carried, unless it has been recorded already.
+
+    There are several if another writer arrived at the same text from elsewhere, and nothing tells the two apart.
+    """
     ledger = state.ledger
     saved = [write for write in ledger.writes if ledger.version(write.number).entry == written]
     if saved:
-        # Another writer may have arrived at the same text.
-        return max(reversed(saved), key=lambda w: (session in w.suspects, ledger.version(w.over).entry == old))
+        fits = [(session in write.suspects, ledger.version(write.over).entry == old) for write in saved]
+        best = [write for write, fit in zip(saved, fits, strict=True) if fit == max(fits)]
+        return best if all(len(write.suspects) > 1 for write in best) else best[-1:]
     last = next((version for version in reversed(ledger.versions) if version.author == session), None)
     if written == state.disk.entry or (
         last and last.entry == written and last.number >= ledger.certain.get(session, 0)
     ):
-        return None
+        return []
     floor = state.floor(session)
-    return _insert(state, written, _first_built_on(state, written, old, floor), {session: floor})
+    return [_insert(state, written, _first_built_on(state, written, old, floor), {session: floor})]
 
 
 def overwritten(state: State, write: Write, old: Entry | None, session: str) -> Version:

@@ -135,12 +135,18 @@ class Alignment:
                 near = hunk == self._theirs[j]
                 imports = is_import(base.lines[i]) and is_import(side.lines[j])
                 same_start = self.base.keys[self.base.starts[i]] == self.side.keys[self.side.starts[j]]
-                if imports or (near and (same_start or score >= 0.5)) or (same_start and score > 0.6):
+                alike = same_start and (score > 0.6 or self._set_one_name(i, j))
+                if imports or alike or (near and (same_start or score >= 0.5)):
                     pairs.append((not (near or imports), -score, i, j, common))
         for _, _, i, j, common in sorted(pairs, key=lambda pair: pair[:4]):
             if i in self._ours and j in self._theirs and self._identifies(common, i, j):
                 self._link_line(i, j)
                 self._link_sorted(self.base.of_line(i), self.side.of_line(j))
+
+    def _set_one_name(self, i: int, j: int) -> bool:
+        base, side = self.base, self.side
+        name = defined_name(base, base.of_line(i)) if base.text.paths[i] == side.text.paths[j] else None
+        return name is not None and name == defined_name(side, side.of_line(j))
 
     def _identifies(self, words: set[bytes], i: int, j: int) -> bool:
         return is_same_line(self.base, i, self.side, j, words, near=self._ours[i] == self._theirs.get(j))

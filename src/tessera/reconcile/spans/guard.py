@@ -41,6 +41,8 @@ def guard(base: Text, new: Text, alone: Text, view: Text, own_lines: frozenset[b
             if not change.arrived and evidence.contains(change):
                 undone.add(change)
         elif (met := touch(ours, change.old)) and met.removes and not is_own(change):
+            if met.adds and not view.words.issuperset(theirs.old_words(change)):
+                continue  # the peer has changed it again, so the two changes must meet
             if not (trusted and met.adds and change.new) and _never_seen(ours, theirs, change, met, alone.words):
                 undone.add(change)
             else:
