@@ -98,14 +98,15 @@ class Code(Dialect):
 
     def places(self, text):
         found = {}
-        for function in re.finditer(self.function.replace(r"^\n", r"^\n?"), text, re.MULTILINE):
+        for function in re.finditer("^" + self.function.lstrip(r"^\n"), text, re.MULTILINE):
             name = MARKER.search(function[0])[0]
             for call in re.finditer(self.value, function[0]):
                 found[call[1]] = name, self.depth(function[0][: call.start()])
         return found
 
     def is_well_formed(self, text):
-        return all(each.count("return done") == 1 for each in re.findall(self.function, text, re.MULTILINE))
+        functions = re.findall(self.function, text, re.MULTILINE)
+        return all(each.count("return done") == 1 for each in functions) and not re.search(r"\nm\d+x", text)
 
     def styled(self, text, snippet):
         """A snippet in the style of the text that it joins."""

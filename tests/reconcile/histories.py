@@ -320,7 +320,10 @@ class History:
                 self.take()
             before, tip = c.text(c.tips["main"]), c.file().unwoven(c.on_disk)
             self.log("git commit", c.text(tip), before)
+            clashes = len(c.clashes)
             c.git(tip=tip)
+            if len(c.clashes) > clashes:  # the user committed what a session had removed, and was told
+                self.oracle.gone["main"] -= markers(c.text(tip))
             self.oracle.check_view("main", c.text(tip)) if not self.user_intents else None
 
     def writes_in_sandbox(self, session):
@@ -347,6 +350,9 @@ class History:
         for session in self.agents:
             c.release(session)
         self.take()
+        if (file := c.file()).missing():  # `tes status` names them, and `tes recover` does this
+            file.put_back()
+            c.show(file)
         self.log("all release")
         self.check()
         if c.disk != c.view("main"):

@@ -5,6 +5,7 @@ from tessera.reconcile.ledger import Track
 from tessera.reconcile.model import USER
 from tessera.reconcile.questions import unwoven
 from tessera.reconcile.recording import Recording
+from tessera.reconcile.reporting import Report
 from tessera.reconcile.spans.graft import shared
 from tessera.reconcile.state import State
 from tessera.reconcile.weave import Weave
@@ -41,7 +42,8 @@ def _follow_checkout(state: State, tip: Entry | None) -> None:
     with state.held_still(ledger.editor):
         writes.settle()
         if state.world.editor == ledger.editor and ledger.live_writes() and unwoven(state, state.disk.entry) == tip:
-            left.track.tip, left.track.steps = tip, []  # `git commit -a` took the unreported writes too
+            # `git commit -a` took the unreported writes too.
+            state.clashes += filter(None, [Report(state, USER, ledger.editor).everything().clash])
     state.clashes_before_move = len(state.clashes)
     if state.world.editor == ledger.editor:
         state.left_behind = [left.track.view]

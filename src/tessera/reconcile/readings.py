@@ -134,7 +134,12 @@ class Reading:
                 continue
             # A write that keeps what else the line had, such as its key, has changed that line.
             had = telling_words(text.lines[spot.old.start]) - gone if replaced else set()
-            lacking = [other for other in among if gone.isdisjoint(other.words) and had <= other.words]
+            is_one_line = not replaced and len(spot.old) == 1
+            lacking = [
+                other
+                for other in among
+                if (gone.isdisjoint(other.words) and had <= other.words) or (is_one_line and not gone <= other.words)
+            ]
             if any(self._rivals(lacking)) and (not replaced or only_removed(gone)):
                 found.update(spot.old)
             elif not replaced:

@@ -165,8 +165,10 @@ class Steps:
         return [Clash(self.branch, session, [], old, self.track.view, theirs) for session in dict.fromkeys(colliding)]
 
     def _only_reorders(self, old: Entry | None, tip: Entry | None, entry: Entry | None) -> bool:
-        """Whether the new tip has all of an edit, but with its additions in another order."""
+        """Whether the new tip has all of an edit, but with its additions in another order or layout."""
         before, a, b = map(self._contents.text, (old, tip, entry))
-        if not (before and a and b and tip and entry) or tip.mode != entry.mode or sorted(a.lines) != sorted(b.lines):
+        if not (before and a and b and tip and entry) or tip.mode != entry.mode or sorted(a.keys) != sorted(b.keys):
             return False
-        return [key for key in a.keys if key in before.key_set] == [key for key in b.keys if key in before.key_set]
+        known = before.key_set
+        old_lines = [[line for line, key in zip(t.lines, t.keys, strict=True) if key in known] for t in (a, b)]
+        return old_lines[0] == old_lines[1] and (sorted(a.lines) == sorted(b.lines) or a.key_set != known)

@@ -6,7 +6,7 @@ alike, such as two calls of one function, stay unpaired: one was removed and the
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from tessera.merge.diff import Hunk, hunks, increasing, matching_blocks
 from tessera.reconcile.spans.imports import is_import
@@ -243,7 +243,10 @@ class Alignment:
     def _find_moved(self) -> None:
         links = [(i, j) for i, j in enumerate(self.to) if j != NONE]
         if any(first[1] > second[1] for first, second in pairwise(links)):
-            self.moved = {i for i, _ in links} - {i for i, _ in increasing(links)}
+            # What was left out of the texts stays where it is, however short its stand-in.
+            ours, theirs = (list(accumulate(key == b"\0" for key in t.keys)) for t in (self.base, self.side))
+            staying = increasing([(i, j) for i, j in links if ours[i] == theirs[j]])
+            self.moved = {i for i, _ in links} - {i for i, _ in staying}
         for i in [i for i in self.moved if self.base.keys[i] != self.side.keys[self.to[i]]]:
             self.moved.remove(i)
             self._unlink(i)

@@ -150,6 +150,8 @@ class Layout:
             return Gap(after.marks, space).with_comma(before.comma and self._key(p) not in OPENERS)
         if leading := [gap for gap in (before, after) if b"\n" in gap.marks]:
             return leading[0]  # a list whose lines begin with their comma
+        if before.comma and not before.breaks and after.breaks and not after.comma and self._key(p, 1) not in CLOSERS:
+            return before  # the last item of a list without brackets is no longer the last
         comma = self._needs_comma(after, before, p, q)
         breaks = self._breaks_without_foreign(p, q) or self._breaks_between_additions(after, before, p, q)
         if breaks and after.breaks and before.breaks:

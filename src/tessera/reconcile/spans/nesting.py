@@ -46,13 +46,18 @@ def parents_of(lines: Sequence[bytes], keys: Sequence[bytes], grammar: bool) -> 
         else:
             if by_brackets and key[:1].isalpha() and not continues(key) and _ends_statement(opened):
                 indent = -1
-            closes = continues(key) and (last.indent > indent or last.key.endswith(OPENERS))
+            closes = continues(key) and (last.indent > indent or _opens(last.key, key))
             while not opened[-1].in_brackets and opened[-1].indent >= indent + closes:
                 opened.pop()
             indent = indent_of(line)
         parents.append(opened[-1].line)
         opened.append(_Open(number, indent, key, by_brackets and key.endswith(OPENERS)))
     return parents
+
+
+def _opens(key: bytes, closing: bytes) -> bool:
+    is_tag = closing.startswith(b"</") and key.startswith(b"<" + closing[2:-1]) and not key.endswith((closing, b"/>"))
+    return is_tag or key.endswith(OPENERS)
 
 
 def _ends_statement(opened: list[_Open]) -> bool:
