@@ -112,10 +112,8 @@ def test_git_lfs_with_global_hooks(make_project, tmp_path):
 def test_the_plain_git_tests_on_a_current_git(tmp_path):
     (tmp_path / "git").symlink_to(TOOLS / "current/bin/git")
     env = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-    files = [
-        Path(__file__).with_name(name)
-        for name in ("test_plain_git.py", "test_shields.py", "test_hook_setups.py", "test_loop.py")
-    ]
+    names = ("plain_git", "shields", "strays", "hook_setups", "filter_process", "loop")
+    files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
     command = [sys.executable, "-m", "pytest", "-q", "-rs", "--tb=short", f"--basetemp={tmp_path}/runs", *files]
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-6000:]

@@ -58,7 +58,12 @@ def test_hooks_may_come_and_go_unnoticed(project, directory, ann):
     project.git("commit", "--allow-empty", "-m", "Refused", code=1)
 
 
-def test_a_new_hooks_path_is_followed(project, directory, ann):
+@pytest.mark.parametrize("is_merging", [False, True])
+def test_a_new_hooks_path_is_followed(project, directory, ann, is_merging):
+    if is_merging:
+        project.git(
+            "merge", "--no-ff", "--no-commit", project.git("commit-tree", "-p", "main", "-mSide", "main^{tree}")
+        )
     hook(project, "post-commit", NOTE, ".git/other")
     project.git("config", "core.hooksPath", ".git/other")
     project.tes("status")

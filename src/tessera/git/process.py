@@ -28,7 +28,8 @@ LOCATION_VARIABLES = frozenset(
 # Set for our own git calls, so that the weave filter does not call back into a locked workspace.
 UNFILTERED = "TES_UNFILTERED"
 # Hooks run only in the client, which may be confined.
-GIT = ("git", "--no-optional-locks", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
+GIT: tuple[str, ...] = ("git", "--no-optional-locks", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
+GIT += ("-c", "filter.tessera.process=", "-c", "filter.tessera.required=false")  # it would only hand files back
 
 
 class GitError(TesError):

@@ -22,6 +22,9 @@ def filter_paths(repo: Repository, paths: Mapping[str, str], after_a_switch: Col
     """
     for user_filter in set(paths.values()):
         _define_driver(repo, user_filter)
+    if "" in paths.values():
+        configure(repo, f"filter.{WEAVE_FILTER}.serve", f"exec {tripwire.python_running('cli.filter_client')}")
+        configure(repo, "includeif.gitdir:/.path", os.path.join(os.path.dirname(__file__), WOVEN_CONFIG))
     if after_a_switch:
         configure(repo, f"filter.{SWITCH_FILTER}.clean", _clean_command(f"{tripwire.HAS_SWITCHED} && "))
     drivers = {path: _driver(name) for path, name in paths.items()} | dict.fromkeys(after_a_switch, SWITCH_FILTER)
@@ -94,7 +97,7 @@ def _attribute_line(path: str, driver: str) -> bytes:
 
 
 def _clean_command(condition: str = "", *, is_first: bool = True) -> str:
-    start = f"if {condition}{tripwire.IS_AVAILABLE}; then {tripwire.TES}".replace("%", "%%")
+    start = f"if {condition}{tripwire.IS_AVAILABLE}; then {tripwire.python_running('client')}".replace("%", "%%")
     return f"{start} hook clean -- %f{' raw' * is_first}; else cat; fi"
 
 

@@ -26,7 +26,12 @@ _IS_ARMED = (
 HAS_SWITCHED = f'{_IS_ARMED} && [ "$head" != "$known" ]'
 # Once Tessera is uninstalled the repository must be an ordinary one again.
 IS_AVAILABLE = f'[ -z "${UNFILTERED}" ] && [ -e {shlex.quote(os.path.abspath(__file__))} ]'
-TES = f"{shlex.quote(sys.executable)} -Pc 'from tessera.client import main; main()'"
+
+
+def python_running(module: str) -> str:
+    return f"{shlex.quote(sys.executable)} -Pc 'from tessera.{module} import main; main()'"
+
+
 _SCRIPT = f"""\
 {_IS_ARMED} && [ "$head$woven" != "$known" ] || exit 0
 [ "$1$2" = 00 ] && {IS_AVAILABLE} || exit 0
@@ -36,7 +41,7 @@ set -f
 skip=
 for word in $(tr '\\0' ' ' 2>/dev/null </proc/$PPID/cmdline || ps -ww -o args= -p $PPID); do
     case $skip$word in
-    add | stage | mv) exec {TES} hook staged ;;
+    add | stage | mv) exec {python_running("client")} hook staged ;;
     commit | merge | stash | checkout | restore) break ;;
     -C) skip=- && continue ;;
     esac

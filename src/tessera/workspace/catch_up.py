@@ -40,7 +40,7 @@ def catch_up(ws: Workspace) -> None:
     checkout.recover(ws)
     sessions.expire(ws)
     retention.expire_daily(ws)
-    if not ws.busy and (reconfigured or not ws.memo.get("shielded")):  # the repository or Python may have moved
+    if reconfigured or not ws.memo.get("shielded"):  # the repository or Python may have moved
         weave_filter.sync(ws, afresh=True)
         ws.memo["shielded"] = True
 
