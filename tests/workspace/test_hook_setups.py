@@ -82,6 +82,16 @@ def test_a_hook_that_calls_the_one_it_replaced_does_not_loop(project, directory,
     assert project.read(".git/ran").count("post-commit") == 1
 
 
+def test_the_users_setting_is_back_once_nothing_is_woven(project, directory):
+    bob = project.agent("bob", "bobs")
+    bob.claim("new.txt")
+    bob.write("new.txt", "new\n")
+    assert project.git("config", "core.hooksPath").endswith("tessera-hooks")
+    bob.commit()
+    assert project.git("config", "core.hooksPath") == "~/my 'hooks'"
+    assert all(file.exists() for file in (project.root / ".git/tessera-hooks").iterdir())
+
+
 def test_purge_leaves_the_hooks_as_they_were(project, directory, ann):
     ann.commit()
     project.tes("uninstall", "--purge")

@@ -54,6 +54,9 @@ def start(repo: Repository, theirs: str, first: dict[str, str]) -> None:
 def stop(repo: Repository) -> None:
     """The directory stays, since a git that is running may still look there."""
     overrides.override(repo, "hooksPath", None)
+    for name in _names_in(ours := directory(repo)):
+        if not os.path.exists(f"{ours}/{name}"):  # some copying tools fail on a dangling link
+            os.unlink(f"{ours}/{name}")
 
 
 def remove(repo: Repository) -> None:
@@ -65,7 +68,7 @@ def _needs_script(hook: str) -> bool:
     """A link will do for the three lines that Git LFS writes, and `git lfs install` fails unless it finds them."""
     if not (os.path.isfile(hook) and os.access(hook, os.X_OK)):
         return False
-    lines = read_or_empty(hook).splitlines()
+    lines = read_or_empty(hook).splitlines() if os.path.getsize(hook) < 1000 else []
     return not (len(lines) == 3 and lines[2].startswith(b"git lfs "))
 
 
