@@ -98,6 +98,18 @@ def test_a_moved_file_keeps_the_branchs_text_once_that_is_merged(project, ann):
     assert project.committed("main", "c.txt") == WOVEN + "USER\n"
 
 
+def test_a_woven_file_that_is_moved_and_changed_among_many_new_ones(project, ann):
+    for number in range(2001):
+        project.write(f"many/{number}", f"{number}\n")
+    run(project, f"mv src/a.txt z.txt; echo USER >>z.txt; {ADD_AND_COMMIT}")
+    assert project.committed("main", "z.txt") == LINES + "USER\n"
+
+
+def test_another_branchs_new_file_that_is_moved_and_changed(project, ann):
+    run(project, f"mv src/new.txt n.txt; echo USER >>n.txt; {ADD_AND_COMMIT}")
+    assert project.read("n.txt") == "NEW ON FEAT\nUSER\n"
+
+
 def test_a_copy_of_another_branchs_new_file(project, ann):
     ann.write("src/long.txt", "FEAT " * 100)
     run(project, f"cp src/long.txt copy.txt; {ADD_AND_COMMIT}")

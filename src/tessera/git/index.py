@@ -51,6 +51,12 @@ def differences(repo: Repository, commit: str | None) -> dict[str, Entry | None]
     return {path: None if letter in "DU" else Entry(int(mode, 8), oid) for path, _, mode, _, oid, letter in rows}
 
 
+def renames(repo: Repository, commit: str | None) -> list[tuple[str, str]]:
+    options = ("--cached", "-z", "--find-renames", "--diff-filter=R")
+    fields = split_nul(repo.run("diff-index", *options, commit or repo.empty_tree, "--").stdout)
+    return list(zip(fields[1::3], fields[2::3], strict=True))
+
+
 def restage(
     repo: Repository,
     paths: Collection[str],

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 
 from tessera.content import GITLINK, Entry
 from tessera.git import index
@@ -14,6 +15,7 @@ from tessera.workspace.weave_filter import FILTERED, FROZEN, IGNORED, Shield
 from tessera.workspace.workspace import Workspace
 
 _UNLIKELY_TWICE = 200  # bytes
+_MOMENT = 10.0
 
 
 def cover(ws: Workspace, path: str, found: Entry | None, file: File) -> None:
@@ -44,6 +46,7 @@ def _cover_moved(ws: Workspace, path: str, found: Entry) -> None:
     if not is_new:  # two files that are merely alike are not compared
         sources = [source for source in sources if origins.has_been(ws, source, found)]
     origin = origins.find(ws, found, ws.editor, sources, lambda _: True) or _copied(ws, found, sources)
+    origin = origin or next((origins.Origin(each, None) for each in sources if _was_just_moved(ws, each, found)), None)
     # Content that some branch has at this very path came through a merge or a checkout.
     if origin and origin.own != found and not any(ws.committed(name, path) == found for name, _ in ws.branches.items()):
         kind = FILTERED if weave_filter.can_filter(ws, path, found, origin.own) else FROZEN if origin.own else IGNORED
@@ -62,6 +65,24 @@ def _copied(ws: Workspace, found: Entry, sources: list[str]) -> origins.Origin |
             if ws.blobs.size(found.oid) >= _UNLIKELY_TWICE:  # people write the same short file independently
                 return origins.Origin(path, None)
     return None
+
+
+def _was_just_moved(ws: Workspace, source: str, found: Entry) -> bool:
+    """Whether `found` is another branch's new file, moved and then changed before we could look."""
+    shield, ledger = weave_filter.standing(ws, source), ws.ledgers.get(source)
+    if not (shield and shield.wanted == IGNORED and ledger and origins.is_gone(ws, source)):
+        return False
+    seen = ledger.version(ledger.disk)
+    last = seen.entry or (
+        ledger.version(seen.parent).entry if seen.parent and time.time() - seen.at < _MOMENT else None
+    )
+    return last is not None and origins.grew_from(ws.blobs, found, last)
+
+
+def renamed_from_woven(ws: Workspace) -> set[str]:
+    """Where git thinks that woven files have gone, among however many staged ones."""
+    gone = {path for path in weave_filter.once_woven(ws) if origins.is_gone(ws, path)}
+    return {new for old, new in index.renames(ws.repo, ws.tip(ws.editor)) if old in gone} if gone else set()
 
 
 def versions_woven(ws: Workspace) -> set[Entry | None]:

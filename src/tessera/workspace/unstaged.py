@@ -125,9 +125,9 @@ def unstage_woven(ws: Workspace) -> list[str]:
     """After `git add`: take other branches' text out of the index again. Returns the paths where there was some."""
     staged = strays.staged_by_git(ws)
     unseen = [path for path, entry in staged.items() if entry and path not in ws.activity]
-    woven = strays.versions_woven(ws)
+    woven, renamed = strays.versions_woven(ws), strays.renamed_from_woven(ws) if unseen else ()
     for path in unseen:
-        if staged[path] in woven:
+        if staged[path] in woven or path in renamed:
             take_in(ws, path)
         elif len(unseen) <= _MOST_REMEMBERED:
             _remember(ws, path)
