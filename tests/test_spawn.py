@@ -24,3 +24,11 @@ def test_a_failed_start_leaves_nothing_open(program, cwd):
     with pytest.raises(FileNotFoundError):
         spawn.run([program], cwd, ENV, True, b"")
     assert (os.getcwd(), len(os.listdir("/dev/fd"))) == before
+
+
+def test_the_program_is_looked_up_on_the_path_that_it_is_given(tmp_path):
+    (tmp_path / "true").write_text("#!/bin/sh\necho theirs\n")
+    (tmp_path / "true").chmod(0o755)
+    assert spawn.run(["true"], "/", {"PATH": str(tmp_path)}, True, b"") == (0, b"theirs\n", b"")
+    with pytest.raises(FileNotFoundError, match="'sh'"):
+        spawn.run(["sh"], "/", {"PATH": str(tmp_path)}, True, b"")

@@ -44,16 +44,26 @@ def run(
 def start(argv: list[str], cwd: str, env: dict[str, str], streams: dict[int, int], *, detached: bool) -> int:
     """`streams` maps its descriptors to ours. Returns its process id."""
     actions = [(os.POSIX_SPAWN_DUP2, end, number) for number, end in streams.items()]
-    with _moving:  # posix_spawn takes no directory
+    with _moving:  # posix_spawn takes no directory, and a fork would add 2 ms to each call
         here = os.open(".", getattr(os, "O_PATH", os.O_RDONLY))
         try:
             os.chdir(cwd)
-            return os.posix_spawnp(
-                argv[0], argv, env, file_actions=actions, setsid=detached, setsigdef=_IGNORED_BY_PYTHON
+            return os.posix_spawn(
+                _find(argv[0], env), argv, env, file_actions=actions, setsid=detached, setsigdef=_IGNORED_BY_PYTHON
             )
         finally:
             os.fchdir(here)
             os.close(here)
+
+
+def _find(program: str, env: dict[str, str]) -> str:
+    """posix_spawnp would search our own PATH."""
+    if "/" in program:
+        return program
+    for directory in env.get("PATH", os.defpath).split(os.pathsep):
+        if os.access(path := os.path.join(directory, program), os.X_OK) and os.path.isfile(path):
+            return path
+    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), program)
 
 
 def _exchange(ends: dict[int, int], input: bytes, timeout: float | None) -> tuple[bytes, bytes]:
