@@ -13,6 +13,11 @@ class TesError(Exception):
         self.hint = hint
         self.code = code
 
+    @property
+    def line(self) -> str:
+        """The message and the hint together, for where there is room for only one line."""
+        return f"{self.message}. {self.hint}".rstrip()
+
 
 class UsageError(TesError):
     def __init__(self, message: str, hint: str = "") -> None:

@@ -67,7 +67,7 @@ def sync(ws: Workspace, caller: Caller, branches: dict[str, str]) -> Synced:
         try:
             _update(ws, caller, name, synced.remote, result)
         except TesError as error:
-            result.error = f"{error.message}. {error.hint}".strip()
+            result.error = error.line
         if synced.remote and not synced.error:
             _publish(ws, caller, sessions.session_named(ws, name), synced.remote, result)
         result.conflicts = sorted({each.path for each in conflicts.open_conflicts(ws) if each.branch == branch})
@@ -130,7 +130,7 @@ def _publish(ws: Workspace, caller: Caller, session: Session, remote: str, resul
     try:
         pushed = remotes.push(ws, caller, session, branch, remote, refspecs, [])
     except TesError as error:
-        result.error = result.error or f"{error.message}. {error.hint}"
+        result.error = result.error or error.line
         return
     if not pushed.ok and (last := token.published.get(branch)) and not ws.repo.is_ancestor(last, tip):
         # Amended since. Only what this token published may be replaced.

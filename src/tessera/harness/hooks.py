@@ -60,7 +60,7 @@ def _apology(event: Event, error: Exception) -> str:
     """Said only where something may have gone unrecorded."""
     if event.phase != "after" or not (event.tool and event.tool.changes):
         return ""
-    reason = f"{error.message}. {error.hint}" if isinstance(error, TesError) else repr(error)
+    reason = error.line if isinstance(error, TesError) else repr(error)
     return f"Your edit is on disk, but tes did not record it: {reason}"
 
 

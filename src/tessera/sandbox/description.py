@@ -43,7 +43,7 @@ def check(ws: Workspace, caller: Caller) -> str:
         if backends.requested(ws, caller.env) == MOUNT:
             backends.require_mount(ws, home)
     except TesError as error:
-        return f"{error.message}. {error.hint}"
+        return error.line
     return ""
 
 
