@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.lockfile_samples import lockfile
 from tessera.merge import merge_file
+from tessera.merge.lockfiles import NEEDS_MANIFESTS
 from tests.branches.histories import commit_on
 
 REGISTRY = {name: ("1.0.0", []) for name in ("leaf", "kit", "solo", "tiny")} | {"alpha": ("1.0.0", ["leaf"])}
@@ -63,3 +64,15 @@ def test_removal_beside_an_addition_merges_only_with_the_manifests(make_project,
     project = branched(make_project, *sides)
     project.tes("merge", "a", "b")
     assert project.committed("main", path) == lock(path, "kit solo")
+
+
+@both_formats
+def test_without_the_manifests_a_removal_conflicts_even_where_the_lines_merge(path):
+    texts = [lock(path, wanted).encode() for wanted in ("alpha solo", "solo", "alpha leaf solo tiny")]
+    assert merge_file(path, *texts, structural=False).clean
+    assert merge_file(path, *texts).note == NEEDS_MANIFESTS
+
+
+def test_npm_removal_of_what_no_package_requires_needs_no_manifest():
+    texts = [lock("package-lock.json", wanted).encode() for wanted in ("kit solo", "solo", "kit solo tiny")]
+    assert merge_file("package-lock.json", *texts).content.decode() == lock("package-lock.json", "solo tiny")

@@ -7,7 +7,6 @@ from importlib import import_module
 from posixpath import basename
 
 from tessera.merge.diff import matching_blocks, split_lines
-from tessera.merge.lines import is_clean, merge_lines
 from tessera.merge.lockfiles.keyed import Clash, Unreadable, changed
 from tessera.merge.result import MergeResult
 
@@ -48,8 +47,7 @@ def merge_lockfile(
     if name in ("yarn", "npm") and not manifests_checked:
         from tessera.merge.lockfiles.manifests import drops_a_package
 
-        # What git would merge by itself is not held up by a mere doubt.
-        if drops_a_package(name, texts, merged) and not is_clean(merge_lines(base, left, right)):
+        if drops_a_package(name, texts, merged):
             return MergeResult(left, clean=False, note=NEEDS_MANIFESTS)
     return MergeResult(_as_saved(merged.encode(errors="surrogateescape"), base, left, right), clean=True)
 

@@ -19,10 +19,15 @@ def drops_a_package(kind: str, texts: Sequence[str], merged: str) -> bool:
     """Whether `merged` lacks something that the base had and one side may have begun to use."""
     if (now := _offers(kind, merged)) is None:
         return False
-    base = {key: entry.get("version") for key, entry in (_offers(kind, texts[0]) or {}).items()}
+    before = _offers(kind, texts[0]) or {}
+    base = {key: entry.get("version") for key, entry in before.items()}
     gone = [key for key, version in base.items() if key not in now or now[key].get("version") != version]
     sides = [_offers(kind, text) or {} for text in texts[1:] if gone]
-    return any(key in side and side[key].get("version") == base[key] for side in sides for key in gone)
+    if kind == "npm" and before in sides:  # only reordered, which is like not touching the file
+        return False
+    # Format 1 serves one project. What no other package requires, that project asked for already.
+    doubted = (key for key in gone if kind == "yarn" or texts[0].count(f'"{key}"') > 1)
+    return any(key in side and side[key].get("version") == base[key] for key in doubted for side in sides)
 
 
 def unmet(kind: str, locks: Sequence[str], manifests: Sequence[Sequence[bytes]]) -> list[str]:
