@@ -6,6 +6,7 @@ import time
 
 NAMES = (
     "commands",
+    "radar",
     "landing",
     "whole_job",
     "resident",

@@ -25,7 +25,7 @@ from typing import NamedTuple
 from merge_replay_scoring import OUTCOMES, Case, outcome, why_broken
 
 from tessera.merge import is_binary, merge_file
-from tessera.merge.syntax import clear_cache
+from tessera.merge.memory import clear_cache
 
 # Each merges into the file `left`, and exits 0 if that was clean.
 COMMANDS = {

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tessera.merge import merge_file
-from tessera.merge.syntax import clear_cache
+from tessera.merge.memory import clear_cache
 
 
 class Shape(NamedTuple):

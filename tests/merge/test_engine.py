@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tessera.merge import Definition, Region, merge_file, outline, parse_file, parses, structure, syntax
+from tessera.merge import Definition, Region, memory, merge_file, outline, parse_file, parses, structure, syntax
 
 CART = b"class Cart:\n    def total(self):\n        return %d\n%s"
 METHOD = b"\n    def %s(self):\n        pass\n"
@@ -103,7 +103,7 @@ def test_deep_nesting_falls_back_to_lines_and_says_so(path, opening, closing, wh
 )
 def test_past_a_limit_lines_are_merged_and_the_note_says_why(monkeypatch, module, limit, why):
     monkeypatch.setattr(module, limit, -1)
-    syntax.clear_cache()
+    memory.clear_cache()
     result = merge_file("a.py", *(b"# padding\n" * 1000 + text for text in ADDITIONS))
     assert not result.clean
     assert result.note.startswith(f"merged by lines: {why}")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tessera.content import Entry
 from tessera.merge import parse_file
 from tessera.merge.definitions import enclosing
-from tessera.merge.diff import hunks, split_lines
+from tessera.merge.lines import changed_lines, lines_of
 from tessera.state.blobs import BlobStore
 
 _LARGEST_PARSED = 1 << 20
@@ -15,11 +15,10 @@ _LARGEST_PARSED = 1 << 20
 
 @functools.lru_cache(2048)
 def changed_definitions(blobs: BlobStore, path: str, old: Entry | None, new: Entry | None) -> frozenset[str]:
-
     if not old or not new or max(blobs.size(old.oid), blobs.size(new.oid)) > _LARGEST_PARSED:
         return frozenset()
     contents = blobs.get(old.oid), blobs.get(new.oid)
-    before, after = map(split_lines, contents)
+    before, after = map(lines_of, contents)
     # Changes are named in the committed text, which both sides share, so one parse serves every edit.
     syntax = parse_file(path, contents[0])
     if syntax is None:
@@ -31,7 +30,7 @@ def changed_definitions(blobs: BlobStore, path: str, old: Entry | None, new: Ent
         return enclosing(syntax, starts[line] + len(text) - len(text.lstrip())) if text.strip() else ""
 
     names: set[str] = set()
-    for hunk in hunks(before, after):
+    for hunk in changed_lines(*contents):
         names.update(name_at(line) for line in range(hunk.a_start, min(hunk.a_end, hunk.a_start + 50)))
         if hunk.a_start == hunk.a_end:
             names.add(_around_insertion(before, after[hunk.b_start : hunk.b_end], hunk.a_start, name_at))

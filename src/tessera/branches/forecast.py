@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tessera.branches.definitions import changed_definitions
+from tessera.branches.lockfiles import is_checked
 from tessera.branches.snapshots import Snapshot
 from tessera.branches.trees import merge_trees
 from tessera.content import Entry
@@ -124,4 +125,4 @@ def _trial(ws: Workspace, ours: View, theirs: View) -> list[Spot]:
 def _merged(
     ws: Workspace, path: str, base: Entry | None, left: Entry | None, right: Entry | None, _rules: Hashable
 ) -> Merged:
-    return merge_entries(ws, path, base, left, right)
+    return merge_entries(ws, path, base, left, right, save=is_checked(path))

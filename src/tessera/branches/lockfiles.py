@@ -21,11 +21,16 @@ class Trees(NamedTuple):
     merged: Snapshot
 
 
+def is_checked(path: str) -> bool:
+    """Whether the check reads the merged file."""
+    return posixpath.basename(path) in (_MANIFEST, *_LOCKFILES)
+
+
 def checked_lockfiles(
     ws: Workspace, trees: Trees, their_paths: Collection[str], reasons: Mapping[str, str]
 ) -> Iterator[tuple[str, Merged]]:
     """The lockfiles whose verdict the manifests change. `reasons` says why each path collided."""
-    if not any(posixpath.basename(path) in (_MANIFEST, *_LOCKFILES) for path in their_paths):
+    if not any(map(is_checked, their_paths)):
         return
     changed = sorted({*their_paths, *trees.base.changes_to(trees.ours)})
     manifests = [path for path in changed if posixpath.basename(path) == _MANIFEST]

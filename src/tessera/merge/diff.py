@@ -31,7 +31,7 @@ class Hunk(NamedTuple):
 
 def split_lines(content: bytes) -> list[bytes]:
     """Split as git does: after each LF, keeping it."""
-    if content.count(b"\r") == content.count(b"\r\n"):
+    if b"\r" not in content or content.count(b"\r") == content.count(b"\r\n"):
         return content.splitlines(keepends=True)
     *whole, rest = content.split(b"\n")
     return [line + b"\n" for line in whole] + ([rest] if rest else [])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tessera.merge.lines import pick
 from tessera.merge.result import Favor, MergeResult, Region
 from tessera.merge.text import is_binary
 
@@ -22,8 +23,8 @@ def merge_file(
 
     When the result is not clean, its content has conflict markers; with `favor` it has that side's lines instead.
     """
-    if left == base or right in (base, left):
-        return MergeResult(right if left == base else left, True)
+    if (content := pick(base, left, right)) is not None:
+        return MergeResult(content, True)
     if any(map(is_binary, (base, left, right))):
         return MergeResult(right if favor == "right" else left, False, (Region(1, 1, "binary file"),))
     from tessera.merge.stages import merge_texts

@@ -6,24 +6,30 @@ A fault counts only if the merge brought it in: what a side already had is that 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from tessera.merge.changes import Change, Spans
+from tessera.merge.excerpts import excerpt, is_worth_cutting
 from tessera.merge.items import Item, root_item
 from tessera.merge.languages.model import Language, Order
-from tessera.merge.lines import BASE, LEFT, RIGHT
+from tessera.merge.lines import BASE, LEFT, RIGHT, Chunk
 from tessera.merge.nesting import strayed_line
+from tessera.merge.numbers import shared_number
 from tessera.merge.ordering import stated_value
 from tessera.merge.outside import replaced_name, unimported_name
-from tessera.merge.references import dangling_name, dangling_variable
+from tessera.merge.owners import lost_owner
+from tessera.merge.references import dangling_name, dangling_variable, unused_name
 from tessera.merge.signatures import called_name, calls, misplaced_parameters, parameter_lists, signatures
-from tessera.merge.syntax import Syntax, parse
+from tessera.merge.syntax import ExcerptError, Syntax, parse
 from tessera.merge.text import mixes_encodings, squeezed
 
 # Shorter statements, such as `i += 1`, may well be added twice for two reasons.
 _SUBSTANTIAL = re.compile(rb"\W*+\w++\W++\w++\W++\w")
 _LONG_SENTENCE = 10
+_MOST_KEPT = 0.75
 
 
 class Fault(NamedTuple):
@@ -51,26 +57,50 @@ class Inputs:
             self._parsed[side] = parse(self.language, self.texts[side])
         return self._parsed[side]
 
+    def side(self, index: int) -> Syntax:
+        """Left for 0, and right for 1."""
+        return self.syntax(LEFT + index)
 
-def find_fault(inputs: Inputs, content: bytes) -> Fault | None:
+
+def find_fault(inputs: Inputs, content: bytes, by_lines: list[Chunk] | None = None) -> Fault | None:
+    """`by_lines` is the clean line merge that gave `content`, if one did."""
     if content in inputs.texts[LEFT:]:
         return None
     if mixes_encodings(content) and not any(map(mixes_encodings, inputs.texts[LEFT:])):
         return Fault("the merged file would be partly in UTF-8 and partly not")
-    merged = parse(inputs.language, content)
+    if by_lines and is_worth_cutting(inputs.texts[BASE]) and _is_excerpt_sound(inputs, by_lines):
+        return None
+    return _fault_in(inputs, parse(inputs.language, content))
+
+
+def _is_excerpt_sound(inputs: Inputs, by_lines: list[Chunk]) -> bool:
+    *texts, content = excerpt(inputs.language, inputs.texts[BASE], by_lines)
+    with suppress(ExcerptError):
+        if len(texts[BASE]) < len(inputs.texts[BASE]) * _MOST_KEPT:
+            merged = replace(parse(inputs.language, content), is_excerpt=True)
+            return not _fault_in(Inputs(inputs.language, texts), merged)
+    return False
+
+
+def _fault_in(inputs: Inputs, merged: Syntax) -> Fault | None:
     if breaks_syntax(inputs, merged):
         return Fault("the merged file would not parse")
-    changes = [Change(inputs.texts[side], content) for side in (LEFT, RIGHT)]
+    changes = [Change(inputs.texts[side], merged.content) for side in (LEFT, RIGHT)]
     mixed = list(_containers(root_item(merged), [change.new for change in changes]))
     if name := _duplicate(inputs, mixed, changes):
         return Fault(f"{_shown(name)} would be there twice", name)
+    if pair := shared_number(merged, mixed, changes):
+        return Fault(f"{_shown(pair[0])} and {_shown(pair[1])} would have the same number")
     if name := _misplaced(inputs, mixed, changes):
         return Fault(f"{_shown(name)} would be where the language does not allow it", name)
     if line := strayed_line(merged, changes):
         return Fault(f"{_shown(line)} would end up in another block")
-    name = dangling_name(merged, changes, lambda index: inputs.syntax(LEFT + index))
-    if name := name or dangling_variable(merged, changes):
+    if name := lost_owner(merged, changes, inputs.side):
+        return Fault(f"one side removed or moved {_shown(name)} and the other changed it")
+    if name := dangling_name(merged, changes, inputs.side) or dangling_variable(merged, changes):
         return Fault(f"one side removed {_shown(name)} and the other uses it", name)
+    if name := unused_name(merged, changes, inputs.side):
+        return Fault(f"the two sides together removed every use of {_shown(name)}", name)
     if name := unimported_name(merged, changes):
         return Fault(f"one side removed an import that {_shown(name)} may need, and the other uses it", name)
     if name := _changed_call(inputs, merged, changes):
@@ -106,6 +136,8 @@ def _sentence_twice(inputs: Inputs, merged: Syntax) -> bytes | None:
 
 
 def breaks_syntax(inputs: Inputs, merged: Syntax) -> bool:
+    if merged.is_excerpt:
+        return not merged.is_sound()
     if not merged.is_valid() and all(inputs.syntax(side).is_valid() for side in (LEFT, RIGHT)):
         return True
     errors = sum(1 for _ in merged.errors())
@@ -204,6 +236,8 @@ def _repeats(containers: list[Item]) -> Counter[tuple[bool, bytes]]:
     repeats: Counter[tuple[bool, bytes]] = Counter()
     for container in containers:
         seen = Counter(entry for child in container.children if child.order for entry in _entries(child))
+        if distinct := container.syntax.language.distinct.get(container.node.type):
+            seen.update((0, True, name.strip(b"'\"") + b"\0distinct") for name in distinct(container.node))
         repeats.update({(is_defined, name): n - 1 for (_, is_defined, name), n in seen.items() if n > 1})
     return repeats
 
@@ -237,7 +271,7 @@ def _changed_call(inputs: Inputs, merged: Syntax, changes: list[Change]) -> byte
         spans = [
             (start, end if old[0] < old[1] else start) for old, (start, end) in zip(change.old, change.new, strict=True)
         ]
-        lists = [node for span in spans for node in parameter_lists(merged, *span)]
+        lists = parameter_lists(merged, spans)
         written = other.added_words() if lists else Counter()
         names = ((called_name(merged, node), other.new.touch(*node.byte_range)) for node in lists)
         suspects.update(name for name, both_changed in names if both_changed or name in written)

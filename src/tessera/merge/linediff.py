@@ -3,14 +3,18 @@
 Where lines repeat, several diffs are equally short, and which one is taken decides what a merge yields.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import compress, repeat
+from operator import not_
 
 from tessera.merge.diff import Hunk, common_ends, hunks
 
 # Past this many rounds git turns to heuristics too, and the C-backed diff takes over.
 _MAX_ROUNDS = 256
 _UNMATCHED, _MATCHED, _COMMON = range(3)
+_FROM_UNMATCHED = re.compile(rb"\x00[^\x01]*")
 
 
 def line_hunks(a: Sequence[bytes], b: Sequence[bytes]) -> list[Hunk]:
@@ -46,16 +50,14 @@ def _worth_matching(
         return []
     counts = Counter(other)
     many = min(1 << (len(lines).bit_length() + 1) // 2, 1024)
-    kinds = bytes(
-        _COMMON if n >= many else _MATCHED if n else _UNMATCHED for n in map(counts.get, middle, [0] * len(middle))
+    kind_of = dict.fromkeys(counts, _MATCHED) | dict.fromkeys(
+        compress(counts, map(many.__le__, counts.values())), _COMMON
     )
-    kept = []
-    for i, kind in enumerate(kinds):
-        if kind == _MATCHED or (kind == _COMMON and not _amid_unmatched(kinds, i)):
-            kept.append(prefix + i)
-        else:
-            changed[prefix + i] = 1
-    return kept
+    kinds = bytes(map(kind_of.get, middle, repeat(_UNMATCHED)))
+    for run in _FROM_UNMATCHED.finditer(kinds):
+        for i in range(*run.span()):
+            changed[prefix + i] = kinds[i] == _UNMATCHED or _amid_unmatched(kinds, i)
+    return list(compress(range(prefix, prefix + len(middle)), map(not_, changed[prefix:])))
 
 
 def _amid_unmatched(kinds: bytes, at: int) -> bool:

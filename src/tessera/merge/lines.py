@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from tessera.merge.diff import Hunk, split_lines
 from tessera.merge.linediff import line_hunks
+from tessera.merge.memory import remembered
 
 T = TypeVar("T")
 BASE, LEFT, RIGHT = range(3)
@@ -31,7 +32,8 @@ def pick(base: T, left: T, right: T) -> T | None:
 
 def merge_lines(base: bytes, left: bytes, right: bytes) -> list[Chunk]:
     """Merge as git does: changes that touch each other conflict."""
-    return merge_pieces(split_lines(base), split_lines(left), split_lines(right))
+    sides = lines_of(base), lines_of(left), lines_of(right)
+    return _merge(sides, changed_lines(base, left), changed_lines(base, right), touching=False)
 
 
 def merge_pieces(
@@ -42,11 +44,22 @@ def merge_pieces(
     touching: bool = False,
 ) -> list[Chunk]:
     """With `touching`, changes to neighbouring pieces merge, as long as their order is certain."""
-    chunks = []
-    done = 0
-    for spans in _clusters(line_hunks(base, left), line_hunks(base, right), touching):
+    return _merge((base, left, right), line_hunks(base, left), line_hunks(base, right), touching)
+
+
+lines_of = remembered(16)(split_lines)
+
+
+@remembered(16)
+def changed_lines(base: bytes, side: bytes) -> list[Hunk]:
+    return line_hunks(lines_of(base), lines_of(side))
+
+
+def _merge(sides: Sequence[Sequence[bytes]], left: list[Hunk], right: list[Hunk], touching: bool) -> list[Chunk]:
+    base, chunks, done = sides[BASE], [], 0
+    for spans in _clusters(left, right, touching):
         same = b"".join(base[done : spans[BASE].start])
-        old, ours, theirs = (b"".join(side[span]) for side, span in zip((base, left, right), spans, strict=True))
+        old, ours, theirs = (b"".join(side[span]) for side, span in zip(sides, spans, strict=True))
         chunks += [Chunk(same, same, same, same), Chunk(old, ours, theirs, pick(old, ours, theirs))]
         done = spans[BASE].stop
     same = b"".join(base[done:])

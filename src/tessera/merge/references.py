@@ -1,8 +1,9 @@
-"""Names that the merge leaves in use with nothing to define them."""
+"""Names that the merge leaves in use with nothing to define them, or defined with no use."""
 
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -34,6 +35,7 @@ class _Binding(NamedTuple):
     scope: tuple[int, int]
     is_member: bool
     is_hoisted: bool
+    must_be_used: bool
 
 
 class _Use(NamedTuple):
@@ -58,6 +60,25 @@ def dangling_name(merged: Syntax, changes: list[Change], sides: Callable[[int], 
     return None
 
 
+def unused_name(merged: Syntax, changes: list[Change], sides: Callable[[int], Syntax]) -> bytes | None:
+    """An import or variable that the language wants used, and whose uses the two sides removed between them."""
+    if not merged.language.must_be_used:
+        return None
+    removed_by_left = {name for name, _ in _removed(changes[1])}
+    candidates = ((name, at) for name, at in _removed(changes[0]) if name in removed_by_left)
+    for name in sorted({name for name, at in candidates if isinstance(_mention(sides(0), at, name), _Use)}):
+        if (count := _count_unused(merged, name)) and all(count > _count_unused(sides(i), name) for i in (0, 1)):
+            return name
+    return None
+
+
+def _count_unused(syntax: Syntax, name: bytes) -> int:
+    mentions = _mentions(syntax, name)
+    uses = [*(each.at for each in mentions if isinstance(each, _Use) and not each.is_member), len(syntax.content)]
+    bindings = (each for each in mentions if isinstance(each, _Binding) and each.must_be_used)
+    return sum(uses[bisect_left(uses, each.at)] >= each.scope[1] for each in bindings)
+
+
 def dangling_variable(merged: Syntax, changes: list[Change]) -> bytes | None:
     """A variable of a style sheet, `$gap` or `--gap`, that one side removed and the other uses."""
     if not any(region.language.name in ("css", "scss") for region in merged.regions):
@@ -69,6 +90,7 @@ def dangling_variable(merged: Syntax, changes: list[Change]) -> bytes | None:
 
     for change in changes:
         for name in sorted(set(_STYLE_VARIABLE.findall(b"\n".join(change.removed_lines())))):
+            merged.require_whole()
             if is_dangling(name, merged.content) and not any(is_dangling(name, each.before) for each in changes):
                 return bytes(name)
     return None
@@ -95,6 +117,7 @@ def is_only_used(syntax: Syntax, name: bytes, as_member: bool) -> bool:
 
 
 def _mentions(syntax: Syntax, name: bytes) -> list[_Binding | _Use | None]:
+    syntax.require_whole()
     pattern = rb"%s(?:(?<![\w\x80-\xff]%s)|(?<=\A%s%s))(?![\w\x80-\xff])" % (name, name, BOM, name)
     return [_mention(syntax, match.start(), name) for match in re.finditer(pattern, syntax.content)]
 
@@ -177,7 +200,8 @@ def _binding(syntax: Syntax, language: Language, outer: list[Node], node: Node, 
     is_local = in_function or (bool(owners) and language.defines_before_use)
     scope = owners[-1].byte_range if is_local and not dotted else (0, len(syntax.content))
     in_order = in_function or ((language.defines_before_use or language.declares_before_use) and not owners)
-    return _Binding(at, scope, is_member, not in_order or is_import or dotted or node.type == "function_declaration")
+    is_hoisted = not in_order or is_import or dotted or node.type == "function_declaration"
+    return _Binding(at, scope, is_member, is_hoisted, node.type in language.must_be_used and (is_import or is_local))
 
 
 def _is_template_code(syntax: Syntax, path: list[Node], at: int) -> bool:

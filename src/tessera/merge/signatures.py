@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from tessera.merge.languages.model import Order, text
+from tessera.merge.languages.model import Language, Order, text
 from tessera.merge.syntax import Syntax
 from tessera.merge.text import squeezed, words
 
@@ -74,15 +74,16 @@ def called_name(syntax: Syntax, container: Node) -> bytes:
     return match[1] if match else b""
 
 
-def parameter_lists(syntax: Syntax, start: int, end: int) -> Iterator[Node]:
-    """The lists that are open at `start`, or open before `end`."""
-    region = syntax.region_at(start)
-    if region.language.functions:
-        brackets = (match.span() for match in _OPENING.finditer(syntax.content, start, end))
-        nodes = (region.tree.root_node.named_descendant_for_byte_range(*span) for span in brackets)
-        yield from (
-            n for n in (*region.path_to(start, start), *nodes) if n and region.language.order(n) is Order.PARAMETERS
-        )
+def parameter_lists(syntax: Syntax, spans: list[tuple[int, int]]) -> list[Node]:
+    """The lists that are open at the start of a span, or open before its end."""
+    near: dict[Node | None, Language] = {}
+    for start, end in spans:
+        region = syntax.region_at(start)
+        if region.language.functions:
+            brackets = (match.span() for match in _OPENING.finditer(syntax.content, start, end))
+            nodes = (region.tree.root_node.named_descendant_for_byte_range(*span) for span in brackets)
+            near |= dict.fromkeys((*region.path_to(start, start), *nodes), region.language)
+    return [node for node, language in near.items() if node and language.order(node) is Order.PARAMETERS]
 
 
 def signatures(syntax: Syntax, name: bytes) -> list[list[Parameter]]:
@@ -120,6 +121,7 @@ def _key_nodes(region: Syntax, argument: Node) -> list[Node]:
 
 
 def _lists_after(syntax: Syntax, name: bytes, order: Order) -> Iterator[tuple[Syntax, Node]]:
+    syntax.require_whole()
     if not name or name not in syntax.content:
         return
     opening = rb"(?:\.new|\s*=\s*(?:async\s*)?(?:function\s*)?)?\s*(?:<[^()\n]*>)?\("

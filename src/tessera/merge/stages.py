@@ -73,7 +73,7 @@ def _merge_list(key_of: KeyOf, texts: list[bytes], by_lines: list[Chunk]) -> _Ou
 
 
 def _merge_code(inputs: Inputs, by_lines: list[Chunk], diff3: bool) -> _Outcome:
-    fault = find_fault(inputs, joined(by_lines)) if is_clean(by_lines) else None
+    fault = find_fault(inputs, joined(by_lines), by_lines) if is_clean(by_lines) else None
     if is_clean(by_lines) and not fault:
         return _Outcome(by_lines)
     from tessera.merge.structure import TreeMerge

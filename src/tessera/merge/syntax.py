@@ -6,12 +6,13 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from tessera.merge.languages import language_for
 from tessera.merge.languages.model import Language
+from tessera.merge.memory import remembered
 from tessera.merge.text import is_binary
 
 if TYPE_CHECKING:
@@ -21,13 +22,16 @@ if TYPE_CHECKING:
 MAX_BYTES = 8 << 20
 PARSE_SECONDS = 3.0
 _SMALL = 8 << 10
-_CACHED_BYTES = 256 << 10
 _READ_SIZE = 1024
 _NON_ASCII_AS_X = bytes(range(128)) + b"x" * 128
 
 
 class LimitError(Exception):
     """The file is past a limit of size, depth or time. The message says which."""
+
+
+class ExcerptError(Exception):
+    """The question is about the whole file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,12 @@ class Syntax:
     start: int
     end: int
     embedded: tuple[Syntax, ...] = ()
+    is_excerpt: bool = False
+
+    def require_whole(self) -> None:
+        """To be called before a search that must miss nothing."""
+        if self.is_excerpt:
+            raise ExcerptError
 
     @property
     def regions(self) -> tuple[Syntax, ...]:
@@ -72,6 +82,9 @@ class Syntax:
         """Whether the language's own parser, where Python ships one, accepts the file."""
         return not self.language.validate or self.language.validate(self.content)
 
+    def is_sound(self) -> bool:
+        return not any(self.errors()) and self.is_valid()
+
 
 def parse_file(path: str, content: bytes) -> Syntax | None:
     """None without a grammar, for binary content, and past the limits. Trees are shared: do not edit them."""
@@ -85,17 +98,7 @@ def parse_file(path: str, content: bytes) -> Syntax | None:
 def parses(path: str, content: bytes) -> bool | None:
     """Whether the file is free of syntax errors; None if there is no telling."""
     syntax = parse_file(path, content)
-    return not any(syntax.errors()) and syntax.is_valid() if syntax else None
-
-
-def parse(language: Language, content: bytes) -> Syntax:
-    if len(content) > MAX_BYTES:
-        raise LimitError(f"larger than {MAX_BYTES >> 20} MB")
-    return (_parse_cached if len(content) <= _CACHED_BYTES else _parse)(language, content)
-
-
-def clear_cache() -> None:
-    _parse_cached.cache_clear()
+    return syntax.is_sound() if syntax else None
 
 
 def refuse_nesting(pattern: re.Pattern[bytes], content: bytes) -> bytes:
@@ -105,7 +108,10 @@ def refuse_nesting(pattern: re.Pattern[bytes], content: bytes) -> bytes:
     return content
 
 
-def _parse(language: Language, content: bytes) -> Syntax:
+@remembered(32)
+def parse(language: Language, content: bytes) -> Syntax:
+    if len(content) > MAX_BYTES:
+        raise LimitError(f"larger than {MAX_BYTES >> 20} MB")
     readable = content
     try:
         content.decode()
@@ -119,9 +125,6 @@ def _parse(language: Language, content: bytes) -> Syntax:
             source = readable[:start] + inner.mask(readable[start:end]) if inner.mask else readable
             embedded.append(Syntax(inner, content, _tree(inner, source, node), start, end))
     return Syntax(language, content, tree, 0, len(content), tuple(embedded))
-
-
-_parse_cached = lru_cache(maxsize=32)(_parse)
 
 
 def _tree(language: Language, content: bytes, within: Node | None = None) -> Tree:

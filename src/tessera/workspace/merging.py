@@ -49,8 +49,13 @@ def merge_entries(
     right: Entry | None,
     favor: Favor = "left",
     labels: tuple[str, str, str] = ("left", "base", "right"),
+    *,
+    save: bool = True,
 ) -> Merged:
-    """Where they conflict the result follows `favor`; with None it holds markers, if the file is text."""
+    """Where they conflict the result follows `favor`; with None it holds markers, if the file is text.
+
+    Without `save` the result may name content that is stored nowhere.
+    """
     if right in (base, left):
         return Merged(left, True)
     if left == base:
@@ -69,4 +74,5 @@ def merge_entries(
     base_text, left_text, right_text = (ws.blobs.get(entry.oid) if entry else b"" for entry in (base, left, right))
     result = merge_text(ws, path, base_text, left_text, right_text, favor, labels)
     where = ", ".join(dict.fromkeys(region.where or f"line {region.start}" for region in result.conflicts))
-    return Merged(Entry(mode, ws.blobs.put(result.content)), result.clean, where)
+    oid = ws.blobs.put(result.content) if save else ws.blobs.id_of(result.content)
+    return Merged(Entry(mode, oid), result.clean, where)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from tessera.merge.languages.model import Language, Order, each, first_match, kinds, named_by, text_of
+import re
+
+from tessera.merge.languages.model import Language, Order, each, first_match, kinds, named_by, text, text_of
 
 BASH = Language(
     name="bash",
@@ -17,6 +19,9 @@ BASH = Language(
         "declaration_command": "variable_assignment",
     },
     labels={"case_item": lambda node: b"=" + text_of(node, "value")},
+    distinct={
+        "array": lambda node: re.findall(rb"[(\s](\[[^]\n]+\])=", text(node)),
+    },
     qualifier=lambda node, prefix: b"()" if node.type == "function_definition" else b"",
     open_import=rb"(?:source|\.) ([^#\n]+)",
     claim=first_match(rb"(?:#.*\n\s*)*+(?:export |readonly )?([A-Z]\w*)=(?!.*\$\{?\1)"),

@@ -6,7 +6,19 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from tessera.merge.languages.model import Language, Order, each, kinds, named_by, select, text, text_of
+from tessera.merge.languages.model import (
+    Language,
+    Order,
+    conditions,
+    each,
+    kinds,
+    modifiers,
+    named_by,
+    select,
+    spelled,
+    text,
+    text_of,
+)
 from tessera.merge.text import squeezed
 
 if TYPE_CHECKING:
@@ -14,6 +26,8 @@ if TYPE_CHECKING:
 
 _TAGS = "struct_specifier union_specifier enum_specifier class_specifier"
 _LINKAGE = re.compile(rb'#\s*if.*__cplusplus\)?\s+(?:extern "C"\s*\{|\}[^\n*]*)\s+#\s*endif')
+_STORAGE = modifiers("storage_class_specifier")
+_MAP_KEYS = spelled("declarator", "value", "initializer_list", "0", after=rb"[\w\s:]*\b(?:unordered_)?map<")
 _CONDITIONALS = "preproc_if preproc_ifdef preproc_else preproc_elif preproc_elifdef"
 
 
@@ -111,6 +125,12 @@ C = Language(
         "using_declaration": lambda node: squeezed(text(node)),
         "namespace_definition": lambda node: text_of(node, "name"),
         "case_statement": lambda node: text_of(node, "value"),
+    },
+    distinct={
+        "if_statement": conditions,
+        "try_statement": spelled("catch_clause", "parameters", "*", "type"),
+        "function_definition": _STORAGE,
+        "declaration": lambda node: _STORAGE(node) + _MAP_KEYS(node),
     },
     qualifier=_c_qualifier,
     open_import=rb"#\s*include\s*([<\"][^>\"]+)",

@@ -5,7 +5,19 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from tessera.merge.languages.model import Language, Order, each, kinds, named_by, select, text, text_of
+from tessera.merge.languages.model import (
+    Language,
+    Order,
+    conditions,
+    each,
+    kinds,
+    modifiers,
+    named_by,
+    select,
+    spelled,
+    text,
+    text_of,
+)
 from tessera.merge.text import squeezed
 
 if TYPE_CHECKING:
@@ -16,6 +28,15 @@ _TYPES = (
     "delegate_declaration"
 )
 _METHODS = "method_declaration constructor_declaration local_function_statement property_declaration"
+_KEYS = ("initializer_expression", "initializer_expression", "0")
+
+
+def _caught(node: Node) -> list[bytes]:
+    clauses = select(node, "catch_clause")
+    return [
+        text_of(each, "catch_declaration", "type") + text_of(each, "catch_filter_clause") or b"catch"
+        for each in clauses
+    ]
 
 
 def _qualifier(node: Node, prefix: bytes) -> bytes | None:
@@ -71,6 +92,13 @@ CSHARP = Language(
         "file_scoped_namespace_declaration": lambda node: text_of(node, "name"),
         "switch_expression_arm": lambda node: b"" if select(node, "when_clause") else text_of(node, "constant_pattern"),
         "switch_section": lambda node: text_of(node, "constant_pattern"),
+    },
+    distinct={
+        "if_statement": conditions,
+        "try_statement": _caught,
+        **dict.fromkeys(f"{_TYPES} {_METHODS} field_declaration".split(), modifiers("modifier")),
+        "object_creation_expression": spelled(*_KEYS, after=rb"new [\w.]*Dictionary\b"),
+        "implicit_object_creation_expression": spelled(*_KEYS),
     },
     qualifier=_qualifier,
     open_import=rb"(?:global )?using (?:static )?([\w.]+);",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from tessera.merge.languages.model import Language, Order, each, kinds, select, text, text_of
+from tessera.merge.languages.model import Language, Order, each, kinds, select, spelled, text, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -105,6 +105,12 @@ ELIXIR = Language(
     },
     keys={"pair": "key"},
     labels={"call": _label},
+    distinct={
+        **dict.fromkeys(
+            ("do_block", "else_block", "rescue_block", "catch_block", "anonymous_function"),
+            spelled("stab_clause", "left"),
+        ),
+    },
     qualifier=_qualifier,
     kind=_kind,
     open_import=rb"import ([\w.]+)",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from tessera.merge.languages.model import (
     Language,
     Order,
+    conditions,
     each,
     first_match,
     kinds,
@@ -78,6 +79,9 @@ GO = Language(
         ),
         "type_case": lambda node: b"=" + text_of(node, "type").replace(b"*", b"^"),
     },
+    distinct={
+        "if_statement": conditions,
+    },
     qualifier=_qualifier,
     claim=first_match(rb"(?://.*\n\s*)*+([a-zA-Z]\w*) :="),
     kind=lambda node: "assignment_statement" if node.type == "short_var_declaration" else node.type,
@@ -88,5 +92,6 @@ GO = Language(
     imports=kinds("import_declaration import_spec"),
     functions=kinds("function_declaration method_declaration func_literal"),
     types=kinds("type_spec"),
+    must_be_used=kinds("import_spec short_var_declaration var_spec range_clause"),
     assignments=kinds("assignment_statement"),
 )

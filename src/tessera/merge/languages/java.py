@@ -5,7 +5,21 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from tessera.merge.languages.model import Language, Order, each, kinds, named_by, opening_with, select, text, text_of
+from tessera.merge.languages.model import (
+    Language,
+    Order,
+    conditions,
+    each,
+    kinds,
+    modifiers,
+    named_by,
+    opening_with,
+    select,
+    spelled,
+    text,
+    text_of,
+    texts_of,
+)
 from tessera.merge.text import squeezed
 
 if TYPE_CHECKING:
@@ -19,6 +33,14 @@ def _qualifier(node: Node, prefix: bytes) -> bytes | None:
     if node.type == "import_declaration":
         return squeezed(text(node)) if select(node, "asterisk") or b" static " in text(node) else b""
     return b"(%s)" % text_of(node, "parameters", "*", "type|0") if select(node, "parameters") else b""
+
+
+def _map_keys(node: Node) -> list[bytes]:
+    if not re.match(rb"[\w.]*Map\.(?:<[^()]*>)?of", text(node)):
+        return []
+    if text_of(node, "name") == b"ofEntries":
+        return texts_of(node, "arguments", "method_invocation", "arguments", "0")
+    return texts_of(node, "arguments", "*")[::2]
 
 
 def _constants(node: Node) -> Order:
@@ -56,6 +78,15 @@ JAVA = Language(
         **dict.fromkeys(
             ("switch_block_statement_group", "switch_rule"), lambda node: b"=" + text_of(node, "switch_label", "*")
         ),
+    },
+    distinct={
+        "if_statement": conditions,
+        **dict.fromkeys(
+            ("try_statement", "try_with_resources_statement"),
+            spelled("catch_clause", "catch_formal_parameter", "catch_type", "*"),
+        ),
+        "modifiers": modifiers(lambda node: [child for child in node.children if not child.is_extra]),
+        "method_invocation": _map_keys,
     },
     qualifier=_qualifier,
     open_import=rb"import (?:static )?([\w.]+)\.\*",

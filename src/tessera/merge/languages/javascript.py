@@ -6,7 +6,19 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from tessera.merge.languages.model import Language, Order, each, kinds, named_by, select, text, text_of
+from tessera.merge.languages.model import (
+    Language,
+    Order,
+    conditions,
+    each,
+    first_match,
+    kinds,
+    named_by,
+    select,
+    spelled,
+    text,
+    text_of,
+)
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -14,7 +26,7 @@ if TYPE_CHECKING:
 _TEST = re.compile(rb"(?:describe|it|test|context|suite|bench)(?:\.\w+)?\(\s*(['\"`])(.*?)\1\s*,")
 _REQUIRE = re.compile(rb"(?:const|let|var)\s[^=]*=\s*require\(\s*['\"]([^'\"]*)['\"]\s*\)[\w.]*;?$")
 _STATEMENTS = ("export_statement", "lexical_declaration", "expression_statement")
-_ONCE = re.compile(rb"(export default)\b|(?:const [^=]*= )?(?:withDefaults\(\s*)?(define(?:Props|Emits|Expose))\b")
+_ONCE = first_match(rb"(export default)\b|(?:const [^=]*= )?(?:withDefaults\(\s*)?(define(?:Props|Emits|Expose))\b")
 _MODIFIERS = ("get", "set", "static")
 
 
@@ -49,8 +61,7 @@ def _qualifier(node: Node, prefix: bytes) -> bytes | None:
 def _claim(node: Node, source: bytes) -> bytes | None:
     if node.type == "rest_pattern":
         return b"..."
-    match = node.type in _STATEMENTS and _ONCE.match(text(node))
-    return match[match.lastindex or 0] if match else None
+    return _ONCE(node, text(node)) if node.type in _STATEMENTS else None
 
 
 def _section(node: Node) -> int | None:
@@ -141,6 +152,10 @@ JAVASCRIPT = Language(
         "switch_default": lambda node: b"default",
         "call_signature": lambda node: text_of(node, "parameters"),
         "switch_case": lambda node: text_of(node, "value"),
+    },
+    distinct={
+        "if_statement": conditions,
+        "new_expression": spelled("arguments", "array", "array", "0", after=rb"new Map\b"),
     },
     qualifier=_qualifier,
     claim=_claim,

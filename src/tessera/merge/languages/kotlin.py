@@ -5,7 +5,19 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from tessera.merge.languages.model import Language, Order, each, kinds, named_by, opening_with, select, text, text_of
+from tessera.merge.languages.model import (
+    Language,
+    Order,
+    each,
+    kinds,
+    modifiers,
+    named_by,
+    opening_with,
+    select,
+    spelled,
+    text,
+    text_of,
+)
 from tessera.merge.text import squeezed
 
 if TYPE_CHECKING:
@@ -68,6 +80,11 @@ KOTLIN = Language(
     },
     keys={"value_argument": lambda node: select(node, "0") if any(c.type == "=" for c in node.children) else []},
     labels={"import": lambda node: b" ".join(text(node).split()), "when_entry": _condition},
+    distinct={
+        "try_expression": spelled("catch_block", "user_type"),
+        "modifiers": modifiers("*"),
+        "call_expression": spelled("value_arguments", "*", "infix_expression", "0", after=rb"\w*[mM]apOf\b"),
+    },
     qualifier=_qualifier,
     open_import=rb"import ([\w.]+)\.\*",
     uses_in_text=_is_interpolated,

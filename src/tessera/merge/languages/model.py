@@ -34,6 +34,12 @@ class Order(Enum):
 # Fields or child types, separated by spaces. "a|b" is b only without a;
 # "*" is every named child, "0" the first, "." the node.
 Selector = str | Callable[["Node"], list["Node"]]
+Spellings = Callable[["Node"], list[bytes]]
+_EXCLUSIVE = {
+    **dict.fromkeys(b"public protected private internal fileprivate".split(), b"a visibility"),
+    **dict.fromkeys(b"abstract final open virtual".split(), b"a rule for overriding"),
+    **dict.fromkeys(b"static extern".split(), b"a storage class"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +58,7 @@ class Language:
     rejects: Callable[[Node], bool] = lambda node: False
     clause_of: Callable[[Node], bytes | None] = lambda node: None
     claim: Callable[[Node, bytes], bytes | None] = lambda node, source: None
+    distinct: Mapping[str, Spellings] = field(default_factory=dict)
     uses_in_text: Callable[[list[Node], bytes], bool] = lambda path, name: False
     open_import: bytes = b""
     pairs: frozenset[str] = frozenset()
@@ -68,6 +75,7 @@ class Language:
     functions: frozenset[str] = frozenset()
     types: frozenset[str] = frozenset()
     assignments: frozenset[str] = frozenset()
+    must_be_used: frozenset[str] = frozenset()
     reopened: frozenset[str] = frozenset()
     trailing_comments: frozenset[str] = frozenset()
     defines_before_use: bool = False
@@ -133,6 +141,26 @@ def first_match(pattern: bytes) -> Callable[[Node, bytes], bytes | None]:
     return claim
 
 
+def spelled(*path: str, after: bytes = b"") -> Spellings:
+    """For `distinct`: what a chain of selectors leads to, in a node whose text begins with the pattern `after`."""
+    return lambda node: texts_of(node, *path) if re.match(after, text(node)) else []
+
+
+def modifiers(selector: Selector) -> Spellings:
+    """For `distinct`: modifiers, with those that exclude each other spelled alike."""
+    return lambda node: [_EXCLUSIVE.get(text(each), text(each)) for each in select(node, selector)]
+
+
+def conditions(node: Node) -> list[bytes]:
+    """For `distinct`: the conditions of an `if` and of each `else if` after it."""
+    if node.parent and (node.parent.type == "else_clause" or node in select(node.parent, "alternative")):
+        return []
+    links = [node]
+    for link in links:
+        links += select(link, node.type if link.type == "else_clause" else "alternative")
+    return [text_of(link, "initializer condition") for link in links if select(link, "condition")]
+
+
 def select(node: Node, selector: Selector) -> list[Node]:
     if callable(selector):
         return selector(node)
@@ -155,8 +183,12 @@ def text(node: Node | None) -> bytes:
 
 
 def text_of(node: Node, *path: str) -> bytes:
+    return b",".join(texts_of(node, *path))
+
+
+def texts_of(node: Node, *path: str) -> list[bytes]:
     """The text, without whitespace, of what a chain of selectors leads to."""
     nodes = [node]
     for selector in path:
         nodes = [child for parent in nodes for child in select(parent, selector)]
-    return b",".join(squeezed(text(found)) for found in nodes)
+    return [squeezed(text(found)) for found in nodes]

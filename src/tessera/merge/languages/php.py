@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tessera.merge.languages.model import Language, Order, each, kinds, named_by, select, text_of
+from tessera.merge.languages.model import (
+    Language,
+    Order,
+    conditions,
+    each,
+    kinds,
+    modifiers,
+    named_by,
+    select,
+    spelled,
+    text_of,
+)
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -58,6 +69,14 @@ PHP = Language(
         "namespace_use_declaration": lambda node: b"import " + text_of(node, "namespace_name|*"),
         "match_conditional_expression": lambda node: text_of(node, "conditional_expressions"),
         "case_statement": lambda node: text_of(node, "value"),
+    },
+    distinct={
+        "if_statement": conditions,
+        "try_statement": spelled("catch_clause", "type", "*"),
+        **dict.fromkeys(
+            ("class_declaration", "method_declaration", "property_declaration", "const_declaration"),
+            modifiers("visibility_modifier static_modifier abstract_modifier final_modifier readonly_modifier"),
+        ),
     },
     strings=kinds("string encapsed_string heredoc nowdoc text"),
     imports=kinds("namespace_use_declaration"),

@@ -7,7 +7,19 @@ import symtable
 import warnings
 from typing import TYPE_CHECKING
 
-from tessera.merge.languages.model import Language, Order, each, first_match, kinds, named_by, select, text, text_of
+from tessera.merge.languages.model import (
+    Language,
+    Order,
+    conditions,
+    each,
+    first_match,
+    kinds,
+    named_by,
+    select,
+    spelled,
+    text,
+    text_of,
+)
 from tessera.merge.text import squeezed
 
 if TYPE_CHECKING:
@@ -54,6 +66,11 @@ def _case(node: Node) -> bytes:
     """A `*` marks what may overlap with other cases."""
     pattern = text_of(node, "case_pattern guard")
     return pattern + b"*" * bool(select(node, "guard") or re.search(rb"[(\[{,]", pattern))
+
+
+def _caught(node: Node) -> list[bytes]:
+    values = (text(value) for clause in select(node, "except_clause") for value in select(clause, "value"))
+    return [name for value in values for name in re.findall(rb"[\w.]+", value.partition(b" as ")[0])]
 
 
 def _is_quoted_name(path: list[Node], name: bytes) -> bool:
@@ -125,6 +142,11 @@ PYTHON = Language(
         "future_import_statement": lambda node: b"import from __future__",
         "case_clause": _case,
         "call": lambda node: match[1] if (match := _route(node)) else None,
+    },
+    distinct={
+        "if_statement": conditions,
+        "try_statement": _caught,
+        "decorated_definition": spelled("decorator"),
     },
     qualifier=_qualifier,
     claim=first_match(rb"""(?:[#@].*\n\s*)*?(@\w+\.(?:get|post|put|patch|delete|route)\(["']/[^()\n]*\))"""),

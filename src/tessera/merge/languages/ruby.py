@@ -5,7 +5,19 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from tessera.merge.languages.model import Language, Order, each, kinds, named_by, select, text, text_of
+from tessera.merge.languages.model import (
+    Language,
+    Order,
+    conditions,
+    each,
+    kinds,
+    named_by,
+    select,
+    spelled,
+    text,
+    text_of,
+    texts_of,
+)
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -27,6 +39,11 @@ def _patterns(node: Node) -> bytes | None:
     """Without a value, the patterns are tests that are tried in order; so are regular expressions."""
     patterns = text_of(node, "pattern")
     return patterns + b"*" * (b"/" in patterns) if node.parent and select(node.parent, "value") else None
+
+
+def _keys(node: Node) -> list[bytes]:
+    """`:a => 1` and `a: 1` set one key."""
+    return [key.removeprefix(b":") for key in texts_of(node, "pair", "key")]
 
 
 def _body(node: Node) -> Order:
@@ -57,6 +74,12 @@ RUBY = Language(
     },
     keys={"pair": "key"},
     labels={"call": _declaration, "when": _patterns},
+    distinct={
+        "if": conditions,
+        "begin": spelled("rescue", "exceptions", "*"),
+        **dict.fromkeys(("method", "singleton_method", "do_block"), spelled("body", "rescue", "exceptions", "*")),
+        **dict.fromkeys(("hash", "argument_list"), _keys),
+    },
     qualifier=lambda node, prefix: text_of(node, "object"),
     strings=kinds("string heredoc_body regex"),
     inline=kinds("body_statement"),

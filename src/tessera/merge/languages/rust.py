@@ -5,7 +5,19 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from tessera.merge.languages.model import Language, Order, each, kinds, named_by, opening_with, select, text, text_of
+from tessera.merge.languages.model import (
+    Language,
+    Order,
+    conditions,
+    each,
+    kinds,
+    named_by,
+    opening_with,
+    select,
+    spelled,
+    text,
+    text_of,
+)
 from tessera.merge.text import squeezed
 
 if TYPE_CHECKING:
@@ -94,6 +106,12 @@ RUST = Language(
         **named_by("*", "use_list tuple_pattern"),
     },
     labels={"use_declaration": _use, "impl_item": _impl, "match_arm": lambda node: text_of(node, "pattern")},
+    distinct={
+        "if_expression": conditions,
+        "call_expression": spelled(
+            "arguments", "array_expression", "tuple_expression", "0", after=rb"[\w:]*Map::from\("
+        ),
+    },
     qualifier=_qualifier,
     uses_in_text=_is_formatted,
     open_import=rb"use ([\w:]+)::\*",

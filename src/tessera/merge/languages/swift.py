@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from tessera.merge.languages.model import Language, Order, each, kinds, named_by, select, text, text_of
+from tessera.merge.languages.model import Language, Order, each, kinds, modifiers, named_by, select, text, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -63,6 +63,12 @@ SWIFT = Language(
         "import_declaration": lambda node: b"import " + text_of(node, "identifier"),
         "switch_entry": lambda node: b"" if select(node, "where_keyword") else text_of(node, "switch_pattern"),
         "class_declaration": lambda node: text(node).partition(b"{")[0].strip() if _is_extension(node) else None,
+    },
+    distinct={
+        "do_statement": lambda node: [
+            text_of(each, "error where_clause") or b"catch" for each in select(node, "catch_block")
+        ],
+        "modifiers": modifiers("*"),
     },
     qualifier=_qualifier,
     open_import=rb"(?:@\w+ )?import ([\w.]+)",
