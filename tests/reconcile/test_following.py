@@ -256,3 +256,27 @@ def test_a_plain_commit_of_an_unreported_removal_hides_no_edit():
     c.git(tip=c.on_disk)
     c.show()
     assert c.disk == c.view("main") == "ann\none\ntwo\nbob\nthree\nuser\n"
+
+
+def test_an_autostash_brings_back_the_editor_branchs_edits_and_the_weave_can_follow():
+    c = Checkout("a.py", TEXT, ann="main", bob="b")
+    c.claim("ann", "bob")
+    c.edit("ann", c.disk + "ann = 5\n")
+    c.edit("bob", "bob = 6\n" + c.disk)
+    c.git(tip=PULLED, disk=PULLED + "ann = 5\n")
+    file = c.file()
+    assert file.missing() == {"bob"}
+    file.put_back()
+    c.show(file)
+    assert (c.disk, c.file().unstaged()) == ("bob = 6\n" + PULLED + "ann = 5\n", None)
+
+
+@pytest.mark.parametrize("is_staged", [False, True])
+def test_a_save_that_equals_another_branchs_version_is_the_users_only_if_it_is_staged(is_staged):
+    c = Checkout("a.py", TEXT, bob="b")
+    c.claim("bob")
+    c.edit("bob", TEXT + "bob = 6\n")
+    theirs = c.commit("bob")
+    c.index = c.entry(theirs) if is_staged else None
+    c.write(theirs)
+    assert c.view("main") == (theirs if is_staged else TEXT)

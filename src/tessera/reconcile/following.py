@@ -85,7 +85,10 @@ def meet_disk(state: State, entry: Entry | None) -> None:
     if entry != state.disk.entry:
         # Whoever wrote it, what git changed is not their edit.
         state.clashes[:] = [clash for clash in state.clashes if clash.session != USER or entry != steps.track.tip]
-        ledger.disk = ledger.certain[USER] = ledger.add(Weave(state).entry(), state.world.now()).number
+        ledger.disk = ledger.certain[USER] = ledger.add(steps.track.view, state.world.now()).number
+        # A stash holds no woven text, so what comes back from one starts from the bare view.
+        if (woven := Weave(state).entry()) != steps.track.view:
+            ledger.disk = ledger.add(woven, state.world.now()).number
         ledger.shown_from = ledger.woven_from
         return
     # As after `git reset --soft`, or a commit of what was staged: the difference from the new tip is the user's.
