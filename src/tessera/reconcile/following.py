@@ -5,7 +5,6 @@ from tessera.reconcile.ledger import Track
 from tessera.reconcile.model import USER
 from tessera.reconcile.questions import unwoven
 from tessera.reconcile.recording import Recording
-from tessera.reconcile.reporting import Report
 from tessera.reconcile.spans.graft import shared
 from tessera.reconcile.state import State
 from tessera.reconcile.weave import Weave
@@ -40,10 +39,10 @@ def _follow_checkout(state: State, tip: Entry | None) -> None:
             writes.reset(None)
         return
     with state.held_still(ledger.editor):
-        writes.settle()
         if state.world.editor == ledger.editor and ledger.live_writes() and unwoven(state, state.disk.entry) == tip:
-            # `git commit -a` took the unreported writes too.
-            state.clashes += filter(None, [Report(state, USER, ledger.editor).everything().clash])
+            for write in ledger.live_writes():  # `git commit -a` took these too
+                write.suspects.clear()
+        writes.settle()
     state.clashes_before_move = len(state.clashes)
     if state.world.editor == ledger.editor:
         state.left_behind = [left.track.view]

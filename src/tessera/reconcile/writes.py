@@ -251,7 +251,7 @@ class Writes:
             latest = [write for write in ledger.writes[-1:] if NOBODY not in write.suspects]
             return [write for write in latest if write.number > ledger.certain.get(session, 0)]
         if mine and mine[-1].state == "live" and len(mine[-1].suspects) == 1:
-            mine = [write for write in mine if write.state == "live"]
+            mine = [write for write in mine if write.state != "reset"]
         if len(mine) > 1:
             mine = [write for write in mine if not self._too_old_for(session, write)] or mine
         return mine

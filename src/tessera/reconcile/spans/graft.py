@@ -53,6 +53,11 @@ def shared(
             assembly.emptied.add(change)
         else:
             assembly.skipped.add(change)
+    for change in theirs.changes:
+        # Lines that we still have were there when we began, whatever else we have of what replaced them.
+        if change.where is Where.LINES and change.old and not any(i in ours.removing for i in change.old):
+            assembly.beside |= {change} - assembly.skipped
+            assembly.skipped.add(change)
     return meeting.content(assembly, take=(False, False))
 
 
