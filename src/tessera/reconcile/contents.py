@@ -171,6 +171,8 @@ class Contents:
         carried = (_remembered_pair if len(base.content) < CACHED_BYTES else carry.combine)(base, ours, theirs)
         if not self._grammar:
             return carried
+        if carried.by_lines and not _sound(self._path, carried.content, ours, theirs):
+            carried = carry.combine(base, ours, theirs, by_lines=False)
         texts = [base.content, theirs.content, ours.content]
         sound = not (carried.delicate or carried.refused) or _sound(self._path, carried.content, ours, theirs)
         if sound and not carried.refused:
@@ -228,6 +230,8 @@ def _misplaces(base: Text, content: bytes, *sides: Text) -> bool:
 
 def _project(path: str, base: Text, new: Text, onto: Text, seen: bool) -> carry.Carried:
     carried = carry.project(base, new, onto, seen)
+    if base.grammar and carried.by_lines and not _sound(path, carried.content, new, onto):
+        carried = carry.project(base, new, onto, seen, by_lines=False)
     is_doubtful = base.grammar and carried.delicate
     broken = is_doubtful and (not _sound(path, carried.content, new, onto) or _misplaces(base, carried.content, new))
     if not broken and not (base.grammar and _defines_twice(path, base, new, onto, carried.content)):

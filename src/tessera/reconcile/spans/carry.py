@@ -1,11 +1,13 @@
 """Making the change from one text to another in a third."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.changes import Change, Where
 from tessera.reconcile.spans.imports import imported_names, is_import
-from tessera.reconcile.spans.meeting import Meeting
+from tessera.reconcile.spans.meeting import ByLines, Meeting
+from tessera.reconcile.spans.neighbours import merged_by_lines
 from tessera.reconcile.spans.text import Text, Tokens, defined_name
 from tessera.reconcile.spans.touch import Touch, is_list_item, replaces, swaps_items, touch
 from tessera.reconcile.spans.twins import twins
@@ -19,17 +21,19 @@ class Carried:
     overrode: bool = False  # it replaced foreign text, and with that what the foreign text stood for
     uprooted: bool = False  # one removed a statement that the other added to
     delicate: bool = False  # the two changed one line or one block, so the result may not parse
+    by_lines: bool = False  # neighbouring changes were merged as lines, which may leave a separator too few or many
 
 
 class _Carrier:
     """Ours is the change being carried; theirs leads from its base to the text that it is carried to."""
 
-    def __init__(self, base: Text, new: Text, onto: Text) -> None:
-        self.meeting = Meeting(base, new, onto)
+    def __init__(self, base: Text, new: Text, onto: Text, by_lines: ByLines | None) -> None:
+        self.meeting = Meeting(base, new, onto, by_lines)
         self.onto, self._base = onto, base
         self.result = Carried()
 
     def run(self) -> Carried:
+        self.result.by_lines = any(place.merged is not None for place in self.meeting.places)
         if not self.meeting.met:
             self.result.content = self.meeting.content(None)
             return self.result
@@ -88,8 +92,8 @@ class _Carrier:
 class _Projector(_Carrier):
     """What their side removes is foreign text, and what it adds is what the foreign text stood for."""
 
-    def __init__(self, base: Text, new: Text, onto: Text, seen: bool) -> None:
-        super().__init__(base, new, onto)
+    def __init__(self, base: Text, new: Text, onto: Text, by_lines: ByLines | None, seen: bool) -> None:
+        super().__init__(base, new, onto, by_lines)
         self._seen = seen
 
     def _insertion(self, change: Change) -> None:
@@ -184,13 +188,13 @@ def _is_block(tokens: Tokens, span: range) -> bool:
     return tokens.line[span.start] < tokens.line[span.stop - 1]
 
 
-def project(base: Text, new: Text, onto: Text, seen: bool) -> Carried:
+def project(base: Text, new: Text, onto: Text, seen: bool, by_lines: bool = True) -> Carried:
     """The change from `base` to `new`, made in `onto`. Whatever else sets `base` apart from `onto` is foreign."""
-    return _Projector(base, new, onto, seen).run()
+    return _Projector(base, new, onto, partial(merged_by_lines, hidden=True) if by_lines else None, seen).run()
 
 
-def combine(base: Text, ours: Text, theirs: Text) -> Carried:
-    return _Combiner(base, ours, theirs).run()
+def combine(base: Text, ours: Text, theirs: Text, by_lines: bool = True) -> Carried:
+    return _Combiner(base, ours, theirs, partial(merged_by_lines, hidden=False) if by_lines else None).run()
 
 
 def apart(base: Text, new: Text, onto: Text) -> Carried:

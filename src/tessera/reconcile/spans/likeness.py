@@ -28,6 +28,8 @@ def is_same_line(base: Tokens, i: int, side: Tokens, j: int, shared: set[bytes],
 def has_same_body(base: Text, i: int, side: Text, j: int) -> bool:
     """Two definitions of different names must have more in common than two other blocks."""
     a, b = base.body(i), side.body(j)
+    if not a and not b:
+        return True
     lines = (Counter(map(key_of, a)) & Counter(map(key_of, b))).total() / max(len(a), len(b), 1)
     if not (_defines(base, i) and _defines(side, j)):
         return lines > 0.5

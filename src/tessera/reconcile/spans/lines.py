@@ -91,13 +91,14 @@ def _respects_blocks(a: Text, b: Text, found: list[Hunk]) -> bool:
     if any(a.keys[i] in added and a.is_unique(i) for hunk in found for i in range(hunk.a_start, hunk.a_end)):
         return False
     return all(
-        (_is_whole(a, i, end_i) and _is_whole(b, j, end_j))
+        (is_whole(a, i, end_i) and is_whole(b, j, end_j))
         or (end_i - i == 1 == end_j - j and block_name(a.lines[i]) == block_name(b.lines[j]))
         for i, end_i, j, end_j in found
     )
 
 
-def _is_whole(text: Text, start: int, end: int) -> bool:
+def is_whole(text: Text, start: int, end: int) -> bool:
+    """Whether the lines are whole statements, going by their indentation."""
     keys = text.keys
     lines = [n for n in range(start, end) if keys[n]]
     if not lines:
@@ -130,6 +131,7 @@ class Place:
     hunks: list[list[Hunk]] = field(default_factory=lambda: [[], []])
     runs: list[range] = field(default_factory=list)
     sides: list[bytes] = field(default_factory=list)
+    merged: bytes | None = None  # both sides' changes, if they only lie next to each other
     removed: list[bytes] = field(default_factory=lambda: [b"", b""])
     added: list[bytes] = field(default_factory=lambda: [b"", b""])
 
@@ -168,7 +170,7 @@ def places(base: Text, sides: tuple[Text, Text], changes: tuple[list[Hunk], list
 
 def contested(base: Text, found: list[Place], wanted: set[bytes]) -> list[bool]:
     """Which places both sides changed, or received text that one side moved out of such a place."""
-    both = [place.is_shared for place in found]
+    both = [place.is_shared and place.merged is None for place in found]
     if not any(both) and not wanted:
         return both
     # A line is known again by one rare word, or by all of its words.

@@ -1,14 +1,17 @@
 """Two changes to one base, cut down to the places where they meet. Everywhere else, lines decide."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import compress
 
 from tessera.merge.diff import Hunk
 from tessera.reconcile.spans.assemble import Assembly
 from tessera.reconcile.spans.changes import Side
-from tessera.reconcile.spans.lines import contested, differing_lines, places
+from tessera.reconcile.spans.lines import Place, contested, differing_lines, places
 from tessera.reconcile.spans.text import CACHED_BYTES, COMMON_WORDS, Text, Tokens, words_of
+
+ByLines = Callable[[Text, tuple[Text, Text], Place], bytes | None]
 
 _STRETCH = re.compile(rb"\0\0(\d+)_stretch\0\0\n?")
 _remembered_lines = lru_cache(maxsize=64)(differing_lines)
@@ -21,9 +24,11 @@ def line_changes(a: Text, b: Text) -> list[Hunk]:
 class Meeting:
     """If `met`, `ours` and `theirs` are the changes in those places, and wherever both bring in one new word."""
 
-    def __init__(self, base: Text, ours: Text, theirs: Text) -> None:
+    def __init__(self, base: Text, ours: Text, theirs: Text, by_lines: ByLines | None = None) -> None:
         self._base = base
         self.places = places(base, (ours, theirs), (line_changes(base, ours), line_changes(base, theirs)))
+        for each in self.places:
+            each.merged = by_lines(base, (ours, theirs), each) if by_lines and each.is_shared else None
         self._contested = contested(base, self.places, set((ours.words - base.words) & theirs.words) - COMMON_WORDS)
         self.met = any(self._contested)
         if not self.met:
@@ -66,6 +71,8 @@ class Meeting:
             if met and assembly:
                 stretches[-1] += self._base.lines[done : place.start]
                 stretches.append([])
+            elif not met and place.merged is not None:
+                stretches[-1] += (*self._base.lines[done : place.start], place.merged)
             elif met or take[side]:
                 stretches[-1] += (*self._base.lines[done : place.start], place.sides[1 if met else side])
             else:

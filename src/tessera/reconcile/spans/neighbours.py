@@ -1,0 +1,88 @@
+"""Changes to neighbouring lines that have nothing to do with each other. Merged by lines, every byte stays."""
+
+from typing import NamedTuple
+
+from tessera.merge.diff import Hunk
+from tessera.reconcile.spans.lines import Place, is_whole
+from tessera.reconcile.spans.nesting import CLOSERS, OPENERS, indent_of
+from tessera.reconcile.spans.text import Text, decorates, words_of
+
+
+class _Edit(NamedTuple):
+    hunk: Hunk
+    base: Text
+    side: Text
+
+    @property
+    def is_addition(self) -> bool:
+        return self.hunk.a_start == self.hunk.a_end
+
+    @property
+    def is_one_line(self) -> bool:
+        return self.hunk.a_end - self.hunk.a_start == 1 == self.hunk.b_end - self.hunk.b_start
+
+    def runs(self) -> tuple[tuple[Text, int, int], ...]:
+        return (self.base, self.hunk.a_start, self.hunk.a_end), (self.side, self.hunk.b_start, self.hunk.b_end)
+
+    def keys(self) -> list[list[bytes]]:
+        return [text.keys[start:end] for text, start, end in self.runs()]
+
+    def indents(self) -> set[int]:
+        firsts = (next((text.lines[n] for n in range(i, j) if text.keys[n]), None) for text, i, j in self.runs())
+        return {indent_of(line) for line in firsts if line}
+
+    def stands_alone(self) -> bool:
+        old, new = self.keys()
+        if b"".join(old) == b"".join(new) and (any(old) or len(old) == len(new)):
+            return False  # a formatter's work, or the comma before a new item
+        if self.hunk.b_start < self.hunk.b_end and not self.side.lines[self.hunk.b_end - 1].endswith(b"\n"):
+            return False
+        return self.is_one_line or all(is_whole(*run) for run in self.runs())
+
+
+def merged_by_lines(base: Text, sides: tuple[Text, Text], place: Place, hidden: bool) -> bytes | None:
+    """Both sides' changes to the place, unless they touch. With `hidden`, our side never saw what theirs adds."""
+    ranked = []
+    for number, (side, hunks) in enumerate(zip(sides, place.hunks, strict=True)):
+        for hunk in hunks:
+            is_first = hidden and _clings_above(side, hunk) if number == 0 else False
+            ranked.append(((hunk.a_start, hunk.a_end, not is_first, -number), number, _Edit(hunk, base, side)))
+    ranked.sort(key=lambda each: each[0])
+    if not all(edit.stands_alone() for _, _, edit in ranked):
+        return None
+    for n, (_, number, first) in enumerate(ranked):
+        following = next((edit for _, other, edit in ranked[n + 1 : n + 4] if other != number), None)
+        if following and _touch(first, following):
+            return None
+    lines: list[bytes] = []
+    done = place.start
+    for _, _, (hunk, _, side) in ranked:
+        if hunk.a_start < done:
+            return None
+        lines += (*base.lines[done : hunk.a_start], *side.lines[hunk.b_start : hunk.b_end])
+        done = hunk.a_end
+    lines += base.lines[done : place.end]
+    # Blank lines that set an addition off from text which is gone must not begin or end the file.
+    edges = [*lines[: place.start == 0], *lines[len(lines) - (place.end == len(base.lines)) :]]
+    return b"".join(lines) if all(map(bytes.strip, edges)) else None
+
+
+def _clings_above(side: Text, hunk: Hunk) -> bool:
+    """Whether added lines go on from the line above, and are set off from the one below."""
+    above, below = side.keys[max(hunk.b_start - 1, 0) : hunk.b_start + 1], side.keys[hunk.b_end - 1 : hunk.b_end + 1]
+    return all(above) and not all(below)
+
+
+def _touch(first: _Edit, second: _Edit) -> bool:
+    base, end, start = first.base, first.hunk.a_end, second.hunk.a_start
+    (old, new), (_, later) = first.keys(), second.keys()
+    if start < end or any(map(words_of, set(new) & set(later))):
+        return True
+    if any(base.keys[end:start]):
+        return False
+    if any(decorates(key) for key in (*old[-1:], *new[-1:])):
+        return True
+    in_empty_list = 0 < end < len(base.keys) and base.keys[end - 1].endswith(OPENERS) and base.keys[end][:1] in CLOSERS
+    if first.is_addition and second.is_addition and in_empty_list:
+        return True  # they need a comma between them
+    return len(first.indents() | second.indents()) > 1 and not first.is_one_line
