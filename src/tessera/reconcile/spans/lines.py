@@ -14,7 +14,6 @@ from tessera.reconcile.spans.text import Text, block_name, telling_words, words_
 # The cost of a run of added or removed items lying at `start` to `end`, in the first (False) or second sequence.
 Placement = Callable[[bool, int, int], Any]
 _FURTHEST_SLIDE = 200
-_LONGEST_CHANCE = 12
 _RARE = 8
 _MOST_COUNTED = 100
 
@@ -65,24 +64,7 @@ def changed_lines(a: Text, b: Text) -> list[Hunk]:
         return continues(keys[first]), indent_of(text.lines[first]), not after_blank
 
     plain = slid(hunks(a.keys, b.keys), a.keys, b.keys, cost)
-    if not _respects_blocks(a, b, plain):
-        return nested_hunks(a, b)
-    found: list[Hunk] = []
-    for hunk in plain:
-        if found and _joined_by_chance(a, b, found[-1], hunk):
-            first = found.pop()
-            hunk = Hunk(first.a_start, hunk.a_end, first.b_start, hunk.b_end)
-        found.append(hunk)
-    return found
-
-
-def _joined_by_chance(a: Text, b: Text, first: Hunk, second: Hunk) -> bool:
-    """Lines that occur elsewhere too are no evidence of what became what."""
-    if any(_same_kind(first, added) and _same_kind(second, added) for added in (True, False)):
-        return False
-    between = range(first.a_end, second.a_start)
-    shift = first.b_end - first.a_end
-    return len(between) < _LONGEST_CHANCE and not any(a.is_unique(i) and b.is_unique(i + shift) for i in between)
+    return plain if _respects_blocks(a, b, plain) else nested_hunks(a, b)
 
 
 def _respects_blocks(a: Text, b: Text, found: list[Hunk]) -> bool:

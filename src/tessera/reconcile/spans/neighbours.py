@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tessera.merge.diff import Hunk
 from tessera.reconcile.spans.lines import Place, is_whole
-from tessera.reconcile.spans.nesting import CLOSERS, OPENERS, indent_of
+from tessera.reconcile.spans.nesting import CLOSERS, OPENERS, continues, indent_of
 from tessera.reconcile.spans.text import Text, decorates, words_of
 
 
@@ -24,15 +24,21 @@ class _Edit(NamedTuple):
     def runs(self) -> tuple[tuple[Text, int, int], ...]:
         return (self.base, self.hunk.a_start, self.hunk.a_end), (self.side, self.hunk.b_start, self.hunk.b_end)
 
-    def keys(self) -> list[list[bytes]]:
+    def old_and_new(self) -> list[list[bytes]]:
         return [text.keys[start:end] for text, start, end in self.runs()]
 
     def indents(self) -> set[int]:
         firsts = (next((text.lines[n] for n in range(i, j) if text.keys[n]), None) for text, i, j in self.runs())
         return {indent_of(line) for line in firsts if line}
 
+    def added(self) -> set[bytes]:
+        """The first lines of the statements that it adds."""
+        side, indents = self.side, self.indents()
+        lines = (n for n in range(self.hunk.b_start, self.hunk.b_end) if indent_of(side.lines[n]) in indents)
+        return {side.keys[n] for n in lines if words_of(side.keys[n]) and not continues(side.keys[n])}
+
     def stands_alone(self) -> bool:
-        old, new = self.keys()
+        old, new = self.old_and_new()
         if b"".join(old) == b"".join(new) and (any(old) or len(old) == len(new)):
             return False  # a formatter's work, or the comma before a new item
         if self.hunk.b_start < self.hunk.b_end and not self.side.lines[self.hunk.b_end - 1].endswith(b"\n"):
@@ -75,14 +81,13 @@ def _clings_above(side: Text, hunk: Hunk) -> bool:
 
 def _touch(first: _Edit, second: _Edit) -> bool:
     base, end, start = first.base, first.hunk.a_end, second.hunk.a_start
-    (old, new), (_, later) = first.keys(), second.keys()
-    if start < end or any(map(words_of, set(new) & set(later))):
+    if start < end or not first.added().isdisjoint(second.added()):
         return True
     if any(base.keys[end:start]):
         return False
-    if any(decorates(key) for key in (*old[-1:], *new[-1:])):
+    if any(decorates(key) for keys in first.old_and_new() for key in keys[-1:]):
         return True
     in_empty_list = 0 < end < len(base.keys) and base.keys[end - 1].endswith(OPENERS) and base.keys[end][:1] in CLOSERS
     if first.is_addition and second.is_addition and in_empty_list:
         return True  # they need a comma between them
-    return len(first.indents() | second.indents()) > 1 and not first.is_one_line
+    return not first.is_one_line and any(inner > outer for outer in first.indents() for inner in second.indents())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 OPENERS = (b"(", b"[", b"{")
 CLOSERS = (b")", b"]", b"}")
+_CONTINUING = (*CLOSERS, b"</", b"><", b"/>", b"else", b"elif", b"except", b"finally")
 _BRACELESS = (b"if(", b"else", b"for", b"while(", b"using(", b"lock(")
 
 
@@ -22,7 +23,7 @@ def indent_of(line: bytes) -> int:
 
 def continues(key: bytes) -> bool:
     """Whether a line with this key goes on with, or closes, what an earlier line began."""
-    return key.startswith((*CLOSERS, b"</", b">", b"/>", b"else", b"elif", b"except", b"finally")) or key == b"end"
+    return key.startswith(_CONTINUING) or key in (b"end", b">")
 
 
 def parents_of(lines: Sequence[bytes], keys: Sequence[bytes], grammar: bool) -> list[int]:
