@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 from tessera.merge.diff import Hunk, hunks, increasing, matching_blocks
 from tessera.reconcile.spans.imports import is_import
 from tessera.reconcile.spans.items import reordered_items
-from tessera.reconcile.spans.likeness import has_same_body, is_same_line
+from tessera.reconcile.spans.likeness import has_same_body, is_same_line, opens_another_block
 from tessera.reconcile.spans.lines import slid
 from tessera.reconcile.spans.nesting import CLOSERS, continues
 from tessera.reconcile.spans.rewrapped import same_lines, same_words
@@ -110,12 +110,14 @@ class Alignment:
         """Link lines that were moved, joined or split."""
         base, side, ours, theirs = self.base, self.side, self._ours, self._theirs
         for a, b in same_lines(base, ours, side, theirs):
-            self._link_lines(a, b)
+            if not opens_another_block(base.text, a.start, side.text, b.start):
+                self._link_lines(a, b)
         if not base.text.grammar:
             return
         for a, b in same_words(base, ours, side, theirs) + [(a, b) for b, a in same_words(side, theirs, base, ours)]:
             runs = ((a, ours, base), (b, theirs, side))
-            if all(line in free or not tokens.of_line(line) for lines, free, tokens in runs for line in lines):
+            is_free = all(line in free or not tokens.of_line(line) for lines, free, tokens in runs for line in lines)
+            if is_free and not opens_another_block(base.text, a.start, side.text, b.start):
                 self._link_lines(a, b)
 
     def _link_similar_lines(self) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.changes import Side, Where
+from tessera.reconcile.spans.lists import even_out
 from tessera.reconcile.spans.nesting import CLOSERS, OPENERS
 from tessera.reconcile.spans.text import Tokens
 
@@ -54,6 +55,9 @@ class Layout:
         gaps = [b"", *(b"".join(self._gap(p, q)) for p, q in pairwise(tokens))]
         self._unwrap(tokens, gaps)
         self._indent(tokens, gaps)
+        if self.base.text.grammar:
+            sides = [(self.ours.side, [t.ours for t in tokens]), (self.theirs.side, [t.theirs for t in tokens])]
+            even_out(list(map(self._text, tokens)), gaps, sides)
         return b"".join(gap + self._text(token) for gap, token in zip(gaps, tokens, strict=True))
 
     def _text(self, token: Token) -> bytes:

@@ -13,6 +13,8 @@ def is_same_line(base: Tokens, i: int, side: Tokens, j: int, shared: set[bytes],
     if is_import(a.lines[i]) and is_import(b.lines[j]):
         same_source = imported_from(base, i) == imported_from(side, j)
         return same_source or (2 * len(shared) > len(old) and a.singles_out(shared) and b.singles_out(shared))
+    if opens_another_block(a, i, b, j):
+        return False
     if block_name(a.lines[i]) != block_name(b.lines[j]) and a.opens_block(i) and not has_same_body(a, i, b, j):
         return False
     name, other = defined_name(base, base.of_line(i)), defined_name(side, side.of_line(j))
@@ -23,6 +25,12 @@ def is_same_line(base: Tokens, i: int, side: Tokens, j: int, shared: set[bytes],
     if near and one_block and a.keys[i] != b.keys[j] and (mostly or (name is not None and name == other)):
         return True
     return (one_block or len(shared) > 1) and a.singles_out(shared) and b.singles_out(shared)
+
+
+def opens_another_block(base: Text, i: int, side: Text, j: int) -> bool:
+    """Whether two like lines, such as `if ready:`, open unnamed blocks that differ in their place and their body."""
+    elsewhere = base.opens_block(i) and side.opens_block(j) and base.paths[i] != side.paths[j]
+    return elsewhere and not _defines(base, i) and not has_same_body(base, i, side, j)
 
 
 def has_same_body(base: Text, i: int, side: Text, j: int) -> bool:

@@ -1,0 +1,39 @@
+"""A list that only one side wrapped, or joined, is laid out in one way from its first item to its last."""
+
+from collections.abc import Sequence
+
+from tessera.reconcile.spans.align import NONE
+from tessera.reconcile.spans.nesting import CLOSERS, OPENERS
+from tessera.reconcile.spans.text import Tokens
+
+_COMMENTS = frozenset((b"#", b"/"))
+
+
+def even_out(keys: Sequence[bytes], gaps: list[bytes], sides: Sequence[tuple[Tokens, Sequence[int]]]) -> None:
+    """`gaps[n]` precedes the result's token `keys[n]`. Each side comes with the places of those tokens in it."""
+    unclosed: list[tuple[int, list[int]]] = []
+    for n, key in enumerate(keys):
+        if key in CLOSERS and unclosed:
+            opener, commas = unclosed.pop()
+            if commas and _COMMENTS.isdisjoint(keys[opener:n]):
+                _even_out(opener, commas, n, gaps, sides)
+        elif unclosed and b"," in gaps[n]:
+            unclosed[-1][1].append(n)
+        if key in OPENERS:
+            unclosed.append((n, []))
+
+
+def _even_out(
+    opener: int, commas: list[int], closer: int, gaps: list[bytes], sides: Sequence[tuple[Tokens, Sequence[int]]]
+) -> None:
+    if any(NONE in (places[opener], places[closer]) for _, places in sides):
+        return
+    is_wrapped = b"\n" in gaps[opener + 1]
+    alike = [(side, places) for side, places in sides if (b"\n" in side.gaps[places[opener] + 1]) == is_wrapped]
+    if len(alike) != 1:
+        return
+    ((model, places),) = alike
+    for n in commas:
+        if NONE in (places[n - 1], places[n]) or places[n] != places[n - 1] + 1:
+            gaps[n] = b"," + (gaps[opener + 1] if is_wrapped else b" ")
+    gaps[closer] = model.gaps[places[closer]]
