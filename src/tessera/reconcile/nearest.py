@@ -43,6 +43,8 @@ def read_earlier(state: State, certain: Version, written: Entry | None, older: l
     old = contents.text(version.entry)
     if not old or old is new or not (text.words - old.words - COMMON_WORDS).isdisjoint(new.words):
         return certain
+    if old.words - text.words - new.words - COMMON_WORDS:
+        return certain  # the write would remove what had gone by then
     undone, left = line_changes(text, new), line_changes(old, new)
     if len(undone) == 1 and undone[0].a_end - undone[0].a_start <= 1:
         return certain  # one line was changed or removed, most likely on purpose

@@ -4,9 +4,10 @@ from tessera.content import Entry
 from tessera.reconcile.bases import Start, find_start, read
 from tessera.reconcile.ledger import Carrying, Version, Write
 from tessera.reconcile.model import USER, Clash, Outcome
-from tessera.reconcile.readings import spots
+from tessera.reconcile.readings import Reading, spots
 from tessera.reconcile.recording import Recording
 from tessera.reconcile.spans.lines import changed_lines
+from tessera.reconcile.spans.nesting import continues
 from tessera.reconcile.spans.text import spelling, words_of
 from tessera.reconcile.state import State
 from tessera.reconcile.weave import Weave
@@ -160,7 +161,13 @@ class Writes:
             previous = next((v for v in ledger.between(0, over.number)[::-1] if v.entry != over.entry), None)
             before = contents.text_or_empty(previous.entry) if previous else None
             if before and over.author and any(map(words_of, (old.key_set - before.key_set) & new.key_set)):
-                return shown if (old.words - before.words) & new.words and not reading.is_stale() else None
+                # A block of the user's own may end as the new one does, as with `</section>`.
+                kept = (
+                    line
+                    for line, key in zip(old.lines, old.keys, strict=True)
+                    if key in new.key_set and not continues(key)
+                )
+                return shown if set(words_of(b"".join(kept))) - before.words and not reading.is_stale() else None
         if write.suspects or self._state.world.holders() or (reading and reading.is_stale_removal()):
             return None
         return Start(over, over.entry) if self._was_asked_for(write) else None
@@ -273,7 +280,13 @@ class Writes:
         if write.over != earlier.number and self._ledger.version(write.over).entry != self.version(earlier).entry:
             return False
         a, b = (self._contents.text(self.version(each).entry) for each in (earlier, write))
-        return bool(a and b and sorted(spelling(a.content).split()) == sorted(spelling(b.content).split()))
+        if not (a and b and sorted(spelling(a.content).split()) == sorted(spelling(b.content).split())):
+            return False
+        # A layout that the file has had may be that of another session's copy, in which it made the same change.
+        versions = self._contents.texts(
+            v.entry for v in self._ledger.between(min(write.suspects.values()), earlier.number)
+        )
+        return len(write.suspects) == 1 or not Reading(a, b, versions).tidied_alike()
 
     def _shorten(self) -> None:
         """Make the two oldest writes one."""

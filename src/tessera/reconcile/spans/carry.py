@@ -7,8 +7,9 @@ from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.changes import Change, Where
 from tessera.reconcile.spans.imports import imported_names, is_import
 from tessera.reconcile.spans.meeting import ByLines, Meeting
-from tessera.reconcile.spans.neighbours import merged_by_lines
-from tessera.reconcile.spans.text import Text, Tokens, defined_name
+from tessera.reconcile.spans.neighbours import may_not_parse, merged_by_lines
+from tessera.reconcile.spans.nesting import continues
+from tessera.reconcile.spans.text import Text, Tokens, defined_name, telling_words
 from tessera.reconcile.spans.touch import Touch, is_list_item, replaces, swaps_items, touch
 from tessera.reconcile.spans.twins import twins
 
@@ -21,7 +22,7 @@ class Carried:
     overrode: bool = False  # it replaced foreign text, and with that what the foreign text stood for
     uprooted: bool = False  # one removed a statement that the other added to
     delicate: bool = False  # the two changed one line or one block, so the result may not parse
-    by_lines: bool = False  # neighbouring changes were merged as lines, which may leave a separator too few or many
+    by_lines: bool = False  # neighbouring changes were merged as lines, where that may not parse
 
 
 class _Carrier:
@@ -33,7 +34,7 @@ class _Carrier:
         self.result = Carried()
 
     def run(self) -> Carried:
-        self.result.by_lines = any(place.merged is not None for place in self.meeting.places)
+        self.result.by_lines = any(map(may_not_parse, self.meeting.places))
         if not self.meeting.met:
             self.result.content = self.meeting.content(None)
             return self.result
@@ -97,9 +98,20 @@ class _Projector(_Carrier):
         self._seen = seen
 
     def _insertion(self, change: Change) -> None:
-        if self._swallowed(change):
-            self.result.delicate = True
+        removing = self._swallowed(change)
+        self.result.delicate |= bool(removing)
+        if any(map(self._keeps_a_line, removing)):
+            self._refuse(removing)  # the block may only have been renamed, and then the hidden lines must stay
+        elif removing:
             self.assembly.emptied.add(change)
+
+    def _keeps_a_line(self, mine: Change) -> bool:
+        base, side = self.ours.base, self.ours.side
+        written = set(map(side.line_key, mine.new))
+        return any(
+            base.line_key(i) in written and telling_words(base.texts[i]) and not continues(base.line_key(i))
+            for i in mine.old
+        )
 
     def _removal(self, change: Change, met: Touch) -> None:
         base = self.ours.base

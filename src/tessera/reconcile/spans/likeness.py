@@ -38,7 +38,12 @@ def has_same_body(base: Text, i: int, side: Text, j: int) -> bool:
     a, b = base.body(i), side.body(j)
     if not a and not b:
         return True
-    lines = (Counter(map(key_of, a)) & Counter(map(key_of, b))).total() / max(len(a), len(b), 1)
+    shared = Counter(map(key_of, a)) & Counter(map(key_of, b))
+    if shared.total() == min(len(a), len(b)):  # lines were only added, or only removed
+        rare = (line for line in a if key_of(line) in shared and base.has_once(line) and side.has_once(line))
+        if len(telling_words(b"".join(rare))) > 1:
+            return True
+    lines = shared.total() / max(len(a), len(b))
     if not (_defines(base, i) and _defines(side, j)):
         return lines > 0.5
     old, new = telling_words(b"".join(a)), telling_words(b"".join(b))

@@ -73,6 +73,11 @@ def merged_by_lines(base: Text, sides: tuple[Text, Text], place: Place, hidden: 
     return b"".join(lines) if all(map(bytes.strip, edges)) else None
 
 
+def may_not_parse(place: Place) -> bool:
+    """Whether merging by lines may have left a comma too few or too many, or a block empty."""
+    return place.merged is not None and (all(place.removed) or any(b",\n" in side for side in place.sides))
+
+
 def _clings_above(side: Text, hunk: Hunk) -> bool:
     """Whether added lines go on from the line above, and are set off from the one below."""
     above, below = side.keys[max(hunk.b_start - 1, 0) : hunk.b_start + 1], side.keys[hunk.b_end - 1 : hunk.b_end + 1]

@@ -188,6 +188,9 @@ class Text:
                 found.append(self.lines[number])
         return found
 
+    def has_once(self, line: bytes) -> bool:
+        return self._whole._key_counts[key_of(line)] <= 1
+
     def is_unique(self, line: int) -> bool:
         """Whether the line has words, and is the only one like it in the whole file."""
         key = self.keys[line]

@@ -1,0 +1,139 @@
+"""Changes to neighbouring lines and look-alike blocks keep their bytes, and stay in their own block."""
+
+import pytest
+
+from tests.reconcile.checkout import Checkout, kinds
+from tests.reconcile.real_files import RIGHT, Play
+
+CHECKS = "def first():\n    if ready:\n        run('one')\n        check()\n    return done\n"
+BLOCK = "  if (ready) {\n    run('%s')\n  }\n"
+SECTION = '    <section id="%s">\n      <ul>\n        <li>%s text</li>\n      </ul>\n    </section>\n'
+ONE, TWO = SECTION % ("one", "first"), SECTION % ("two", "second")
+
+# The start, then what each of two branches replaces in it.
+CASES = {
+    "a comment keeps its comma": (
+        "A.java",
+        "/*\n * Reads the first part,\n * then the second.\n * Skips the third.\n */\nclass A {}\n",
+        ("the third", "the last"),
+        (" * then the second.\n", ""),
+    ),
+    "items stay on their own lines": (
+        "a.js",
+        "const limits = {\n  // in seconds\n  idle: 1,\n  connection: 0,\n  response: 0,\n  transfer: 0,\n}\n",
+        ("  response: 0,\n", ""),
+        ("  idle: 1,\n", ""),
+    ),
+    "prose stays in its paragraph": (
+        "a.md",
+        "# Title\n\nFirst paragraph.\n\n## Install\n\nRun it.\n",
+        ("## Install\n", ""),
+        ("First paragraph.\n", "First paragraph.\nIt goes on.\n"),
+    ),
+    "a new condition keeps the body that another branch removed": (
+        "a.go",
+        'package a\n\nfunc f() {\n\tif expected != name {\n\t\treport("differs")\n\t}\n}\n',
+        ('\t\treport("differs")\n', ""),
+        ("!= name", "!= alias"),
+    ),
+    "a new name keeps the line that another branch removed": (
+        "a.py",
+        "def encode(text):\n    quoted = quote(text)\n    # Spaces too\n    return quoted.replace(' ', '=20')\n",
+        ("    # Spaces too\n", ""),
+        ("def encode", "def escape"),
+    ),
+    "a block goes beside its look-alike": (
+        "a.ts",
+        f"function f() {{\n{BLOCK % 'old'}}}\n",
+        ("  if (ready) {\n", f"{BLOCK % 'theirs'}  if (ready) {{\n    run('more')\n"),
+        ("    run('old')\n  }\n", f"    run('old')\n    run('last')\n  }}\n{BLOCK % 'ours'}"),
+    ),
+    "an item follows its section when another branch moves that": (
+        "A.vue",
+        f"<template>\n  <main>\n{ONE}{TWO}  </main>\n</template>\n",
+        (ONE + TWO, TWO + ONE),
+        ("        <li>first", "        <li>new</li>\n        <li>first"),
+    ),
+}
+
+
+@pytest.mark.parametrize("is_stale", [False, True])
+@pytest.mark.parametrize("case", CASES)
+def test_each_branch_gets_exactly_its_own_change(case, is_stale):
+    path, start, theirs, ours = CASES[case]
+    c = Checkout(path, start, ann="a", bob="b")
+    c.claim("ann", "bob")
+    c.edit("ann", start.replace(*theirs))
+    outcome = c.edit("bob", (start if is_stale else c.disk).replace(*ours))
+    assert (c.view("a"), c.view("b")) == (start.replace(*theirs), start.replace(*ours))
+    assert c.disk == start.replace(*theirs).replace(*ours)
+    assert "unrecorded" not in kinds(outcome)
+
+
+def test_a_line_for_a_removed_function_does_not_land_in_its_neighbour():
+    second = CHECKS.replace("first", "second").replace("one", "two")
+    c = Checkout("a.py", f"{CHECKS}\n\n{second}", ann="main", bob="main")
+    c.claim("ann", "bob")
+    c.edit("ann", CHECKS)
+    grown = second.replace("    return", "    if ready:\n        run('new')\n        check()\n    return")
+    assert c.edit("bob", f"{CHECKS}\n\n{grown}").clash
+    assert c.view("main") == CHECKS
+
+
+def test_a_name_joins_a_list_that_another_branch_wrapped():
+    wrapped = "import {\n  a,\n  b,\n  theirs,\n} from 'm'\n"
+    c = Checkout("a.ts", "import { a, b } from 'm'\n", ann="a", bob="b")
+    c.claim("ann", "bob")
+    c.edit("ann", wrapped)
+    c.edit("bob", "import { a, b, ours } from 'm'\n")
+    assert sorted(c.disk.splitlines()) == sorted([*wrapped.splitlines(), "  ours,"])
+    c.replace("bob", "} from", "  more,\n} from")
+    assert c.view("b") == "import { a, b, ours, more } from 'm'\n"
+
+
+def test_a_commit_of_one_name_in_an_import_leaves_the_other_its_authors():
+    c = Checkout("a.py", "a = 1\n", ann="main", bob="main", cy="main")
+    c.claim("ann", "bob", "cy")
+    c.replace("cy", "a = 1", "a = 2")
+    c.replace("ann", "a = 2", "from lib import first\n\na = 2")
+    c.replace("bob", "import first", "import second, first")
+    c.commit("bob")
+    assert ("first" in c.own("cy"), "first" in c.own("ann")) == (False, True)
+
+
+SOURCE = '''"""Reads settings, and checks them."""
+
+import json
+import os
+
+NAMES = [
+    "colour",
+    "width",
+    "height",
+]
+
+
+def load(path, default=None):
+    # A missing file is no error,
+    # since most projects have none.
+    if not os.path.exists(path):
+        return default
+    with open(path) as stream:
+        return json.load(stream)
+
+
+def save(path, values):
+    # Unknown names are refused,
+    # so that a typing error shows.
+    for name in values:
+        if name not in NAMES:
+            raise ValueError(name)
+    with open(path, "w") as output:
+        json.dump(values, output)
+'''
+
+
+def test_random_small_edits_close_together_come_out_right():
+    ends = [Play("settings.py", SOURCE, seed).run() for seed in range(60)]
+    assert {seed: end for seed, end in enumerate(ends) if end not in RIGHT} == {}
+    assert ends.count("right") > 45
