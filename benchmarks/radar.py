@@ -1,6 +1,7 @@
 """`tes radar` just after an edit of a file that 4 branches share, with 32 sessions in a repository of 10,000 files.
 
-Each edit adds a comment above a line of one definition. The default files are modules of Python's standard library.
+Each edit adds a comment in one definition. A Python file is measured again after each branch has appended a function,
+so that their lines conflict. The default files are modules of Python's standard library.
 """
 
 import argparse
@@ -14,7 +15,7 @@ from benchmarks.tables import print_table
 from tessera.merge import outline
 from tests.support import TES
 
-MODULES = ("shlex", "configparser", "argparse", "_pydecimal")
+MODULES = ("fractions", "configparser", "argparse", "_pydecimal")
 SESSIONS, BRANCHES, SHARING = 32, 8, 4
 
 
@@ -31,10 +32,20 @@ def edit(agent, path, line):
     agent.edit(path, line, f"{line[: -len(line.lstrip())]}{comment} by {agent.name}{line}")
 
 
+def measure(agent, path, lines):
+    agent.tes("radar")
+    times = []
+    for line in lines:
+        edit(agent, path, line)
+        times.append([timed(agent.project, argv) for argv in (BARE, [TES, "radar"], [TES, "radar"])])
+    bare, *radars = medians(times)
+    return [f"{each / bare:.2f}" for each in radars]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", nargs="*", type=Path)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     files = args.files or [Path(importlib.import_module(name).__file__) for name in MODULES]
     texts, rows = {f"app/{file.name}": file.read_text() for file in files}, []
@@ -46,17 +57,16 @@ def main():
             agent.claim(f"app/{agent.name}.py")
             agent.tes("write", f"app/{agent.name}.py", input="value = 1\n")
         for path, text in texts.items():
-            lines, times = spots(path, text), []
+            lines = spots(path, text)
             for agent in agents[:SHARING]:
                 agent.claim(path)
                 edit(agent, path, lines.pop())
-            project.tes("radar")
-            for line in lines[: args.rounds]:
-                edit(agents[0], path, line)
-                times.append([timed(project, argv) for argv in (BARE, [TES, "radar"], [TES, "radar"])])
-            bare, *radars = medians(times)
-            rows.append([path[4:], f"{text.count(chr(10)):,}", *(f"{each / bare:.2f}" for each in radars)])
-    print_table(["Times a bare Python", "Lines", "After an edit", "Again"], rows)
+            rows.append([path[4:], f"{text.count(chr(10)):,}", *measure(agents[0], path, lines[: args.rounds]), ""])
+            if path.endswith(".py"):
+                for agent in agents[:SHARING]:
+                    agent.tes("write", path, input=f"{agent.show(path)}\n\ndef by_{agent.name}():\n    pass\n")
+                rows[-1][-1] = measure(agents[0], path, lines[args.rounds :][: args.rounds])[0]
+    print_table(["Times a bare Python", "Lines", "After an edit", "Again", "After an edit, lines conflicting"], rows)
 
 
 if __name__ == "__main__":

@@ -117,3 +117,14 @@ def test_thirty_sessions_fit_any_screen(columns, height):
         seen += "".join(lines)
     assert "\x1b" not in seen
     assert columns < 80 or all(f"-{number:02} " in seen for number in range(30))
+
+
+def test_trial_merges_are_not_saved(project):
+    edit(project, "ann", "a", "a = 1", "a = 10")
+    edit(project, "bob", "b", "c = 3", "c = 30")
+    edit(project, "cy", "c", "return 0", "return 1")
+    assert project.json("radar")["conflicts"] == []
+    trial = CART.replace("a = 1", "a = 10").replace("return 0", "return 1")
+    saved = [file.read_text() for file in (project.root / ".git/tes/blobs").rglob("*") if file.is_file()]
+    assert CART.replace("a = 1", "a = 10") in saved
+    assert trial not in saved

@@ -34,6 +34,16 @@ def test_a_further_merge_with_one_base_parses_only_what_is_near_the_changes(path
     assert 0 < sum(parsed) < len(base) / 5
 
 
+def test_a_merge_by_structure_is_checked_by_its_excerpt_too(parsed):
+    base = module("f", 300).encode()
+    left, right, other = (base + b"\n\ndef %s():\n    pass\n" % name for name in (b"left", b"right", b"other"))
+    merge_file("a.py", base, left, other)
+    merge_file("a.py", base, other, right)
+    parsed.clear()
+    assert merge_file("a.py", base, left, right).content == left + right.removeprefix(base)
+    assert 0 < sum(parsed) < len(base) / 5
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("path", LANGUAGES)
 def test_faults_are_found_in_a_long_file(path, fault):

@@ -4,7 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from itertools import accumulate
 
-from tessera.merge.diff import hunks, split_lines
+from tessera.merge.diff import hunks
+from tessera.merge.lines import lines_of
 from tessera.merge.text import WORD, words
 
 
@@ -21,7 +22,7 @@ class Change:
 
     def __init__(self, before: bytes, after: bytes) -> None:
         self.before, self.after = before, after
-        lines = split_lines(before), split_lines(after)
+        lines = lines_of(before), lines_of(after)
         old_at, new_at = ([0, *accumulate(map(len, side))] for side in lines)
         found = hunks(*lines)
         self.old = Spans((old_at[hunk.a_start], old_at[hunk.a_end]) for hunk in found)

@@ -1,4 +1,4 @@
-"""A clean line merge without the code that neither side came near, so that checking it costs as the changes do.
+"""A merge without the code that neither side came near, so that checking it costs as the changes do.
 
 An excerpt can only acquit. Whatever looks wrong in it, or needs a search of the file, is judged on the whole text.
 """
@@ -9,7 +9,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate, count
+from itertools import accumulate, chain, count, groupby
 
 from tessera.merge.items import Item, root_item
 from tessera.merge.languages.model import Language, Order
@@ -30,7 +30,8 @@ class _Part:
         self.item, self.cut = item, None
         if before and after and item.start < last and item.order in _BLOCKS and item.is_named:
             above, own = (_REST_OF_LINE.match(item.syntax.content, _end_of(each)) for each in (before, item))
-            if above and own:
+            is_heredoc = any(each.node.is_extra and not each.is_comment for each in (item, after))
+            if above and own and not is_heredoc:
                 self.cut, self.reach = (above.end(), own.end()), (before.end - 1, after.start + 1)
                 self.name = words(item.key.partition(b"\0")[0])[-1:]
 
@@ -55,9 +56,9 @@ def is_worth_cutting(base: bytes) -> bool:
     return len(base) >= _SMALLEST and next(_merges_with(base)) > 0
 
 
-def excerpt(language: Language, base: bytes, chunks: list[Chunk]) -> list[bytes]:
+def excerpt(language: Language, base: bytes, by_lines: list[Chunk], merged: bytes) -> list[bytes]:
     """Base, left, right and the merged text, each without the same lines."""
-    chunks = [chunk for chunk in chunks if any(chunk)]
+    chunks = [chunk for chunk in by_lines if any(chunk)]
     starts = [0, *accumulate(len(chunk.base) for chunk in chunks)]
     is_same = [chunk.base == chunk.left == chunk.right for chunk in chunks]
     changed = (chunk.left + b" " + chunk.right for chunk, same in zip(chunks, is_same, strict=True) if not same)
@@ -75,14 +76,17 @@ def excerpt(language: Language, base: bytes, chunks: list[Chunk]) -> list[bytes]
             elif part.inside and is_untouched(*part.heading):
                 yield from cuts(part)
 
-    kept = [[start] for start in starts]
-    for cut in cuts(_whole(language, base)):
-        kept[bisect_right(starts, cut[0]) - 1] += cut
-    for at, ends in enumerate(kept):
-        if len(ends) > 1:
-            text = b"".join(map(base.__getitem__, map(slice, ends[::2], [*ends[1::2], starts[at + 1]])))
+    pieces, done = [], 0
+    for at, group in groupby(cuts(_whole(language, base)), lambda cut: bisect_right(starts, cut[0]) - 1):
+        first, *inner, last = chain.from_iterable(group)
+        if (found := merged.find(base[first:last], done)) >= 0:
+            kept = b"".join(base[start:end] for start, end in zip(inner[::2], inner[1::2], strict=True))
+            pieces += [merged[done:found], kept]
+            done = found + last - first
+            text = base[starts[at] : first] + kept + base[last : starts[at + 1]]
             chunks[at] = Chunk(text, text, text, text)
-    return list(map(b"".join, zip(*chunks, strict=True)))
+    inputs = (b"".join(getattr(chunk, side) for chunk in chunks) for side in ("base", "left", "right"))
+    return [*inputs, b"".join([*pieces, merged[done:]])]
 
 
 @remembered(32)

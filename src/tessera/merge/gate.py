@@ -5,10 +5,10 @@ A fault counts only if the merge brought it in: what a side already had is that 
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from tessera.merge.changes import Change, Spans
@@ -63,28 +63,36 @@ class Inputs:
 
 
 def find_fault(inputs: Inputs, content: bytes, by_lines: list[Chunk] | None = None) -> Fault | None:
-    """`by_lines` is the clean line merge that gave `content`, if one did."""
+    """`by_lines`, the line merge of the inputs, shows where neither side changed anything."""
     if content in inputs.texts[LEFT:]:
         return None
     if mixes_encodings(content) and not any(map(mixes_encodings, inputs.texts[LEFT:])):
         return Fault("the merged file would be partly in UTF-8 and partly not")
-    if by_lines and is_worth_cutting(inputs.texts[BASE]) and _is_excerpt_sound(inputs, by_lines):
+    if by_lines and is_worth_cutting(inputs.texts[BASE]) and _is_excerpt_sound(inputs, content, by_lines):
         return None
-    return _fault_in(inputs, parse(inputs.language, content))
+    merged = parse(inputs.language, content)
+    return Fault("the merged file would not parse") if breaks_syntax(inputs, merged) else _fault_in(inputs, merged)
 
 
-def _is_excerpt_sound(inputs: Inputs, by_lines: list[Chunk]) -> bool:
-    *texts, content = excerpt(inputs.language, inputs.texts[BASE], by_lines)
+def _is_excerpt_sound(inputs: Inputs, content: bytes, by_lines: list[Chunk]) -> bool:
+    *texts, content = excerpt(inputs.language, inputs.texts[BASE], by_lines, content)
+    if len(texts[BASE]) > len(inputs.texts[BASE]) * _MOST_KEPT:
+        return False
+    merged = replace(parse(inputs.language, content), is_excerpt=True)
+    errors = _lines_in_error(merged)
     with suppress(ExcerptError):
-        if len(texts[BASE]) < len(inputs.texts[BASE]) * _MOST_KEPT:
-            merged = replace(parse(inputs.language, content), is_excerpt=True)
+        if merged.is_valid() and (not errors or errors <= _lines_in_error(inputs.syntax(BASE))):
             return not _fault_in(Inputs(inputs.language, texts), merged)
     return False
 
 
+def _lines_in_error(syntax: Syntax) -> Counter[bytes]:
+    content = syntax.content
+    spans = ((content.rfind(b"\n", 0, n.start_byte) + 1, content.find(b"\n", n.end_byte)) for n in syntax.errors())
+    return Counter(content[start:end] for start, end in spans)
+
+
 def _fault_in(inputs: Inputs, merged: Syntax) -> Fault | None:
-    if breaks_syntax(inputs, merged):
-        return Fault("the merged file would not parse")
     changes = [Change(inputs.texts[side], merged.content) for side in (LEFT, RIGHT)]
     mixed = list(_containers(root_item(merged), [change.new for change in changes]))
     if name := _duplicate(inputs, mixed, changes):
@@ -110,7 +118,7 @@ def _fault_in(inputs: Inputs, merged: Syntax) -> Fault | None:
 
 def find_doubt(inputs: Inputs, content: bytes) -> Fault | None:
     """What is enough to leave git's conflict standing, but not to make one."""
-    merged = parse(inputs.language, content)
+    merged = cache(lambda: parse(inputs.language, content))
     if inputs.language.functions and (name := replaced_name(merged, inputs.made)):
         return Fault(f"one side replaced {_shown(name)} everywhere and the other uses it anew", name)
     if sentence := _sentence_twice(inputs, merged):
@@ -118,11 +126,12 @@ def find_doubt(inputs: Inputs, content: bytes) -> Fault | None:
     return None
 
 
-def _sentence_twice(inputs: Inputs, merged: Syntax) -> bytes | None:
+def _sentence_twice(inputs: Inputs, parsed: Callable[[], Syntax]) -> bytes | None:
     """Two people do not write the same long sentence: one piece of work reached both sides, in two forms."""
     shared = inputs.made[0].added_lines() & inputs.made[1].added_lines()
     if not (long := sorted(line for line in shared if len(line.split()) >= _LONG_SENTENCE)):
         return None
+    merged = parsed()
     counts = [Counter(text.splitlines()) for text in (*inputs.texts, merged.content)]
     for line in long:
         if [lines[line] for lines in counts] == [0, 1, 1, 2]:
@@ -136,8 +145,6 @@ def _sentence_twice(inputs: Inputs, merged: Syntax) -> bytes | None:
 
 
 def breaks_syntax(inputs: Inputs, merged: Syntax) -> bool:
-    if merged.is_excerpt:
-        return not merged.is_sound()
     if not merged.is_valid() and all(inputs.syntax(side).is_valid() for side in (LEFT, RIGHT)):
         return True
     errors = sum(1 for _ in merged.errors())

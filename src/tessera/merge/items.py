@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from tessera.merge.grouping import group, lay_out
 from tessera.merge.languages.model import Order
+from tessera.merge.memory import remembered
 from tessera.merge.syntax import Syntax
 from tessera.merge.text import BOM, indent_at, squeezed
 
@@ -176,8 +177,14 @@ class Item:
 
 
 def root_item(syntax: Syntax) -> Item:
+    """Items are shared between merges: do not change them."""
+    return _root_item(syntax, syntax.content)
+
+
+@remembered(16)
+def _root_item(syntax: Syntax, content: bytes) -> Item:
     root = syntax.tree.root_node
-    start = len(BOM) if syntax.content.startswith(BOM) else 0
+    start = len(BOM) if content.startswith(BOM) else 0
     return Item(syntax, root, start, syntax.end, root, None)
 
 

@@ -47,7 +47,7 @@ def merge_pieces(
     return _merge((base, left, right), line_hunks(base, left), line_hunks(base, right), touching)
 
 
-lines_of = remembered(16)(split_lines)
+lines_of = remembered(32)(split_lines)
 
 
 @remembered(16)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from tessera.merge.changes import Change
 from tessera.merge.references import is_only_used
@@ -36,14 +37,14 @@ def unimported_name(merged: Syntax, changes: list[Change]) -> bytes | None:
     return None
 
 
-def replaced_name(merged: Syntax, made: list[Change]) -> bytes | None:
+def replaced_name(merged: Callable[[], Syntax], made: list[Change]) -> bytes | None:
     """A name that one side replaced all through the file, and that the other side's new code still has."""
     for change, other in (made, made[::-1]):
         written = other.added_words() - other.removed_words()
         names = {name for name, count in change.removed_words().items() if count > 1 and name in written}
         if names and (names := names.difference(words(change.after))):
             for (name, _), count in sorted(_replacements(change, names).items()):
-                if count > 1 and is_only_used(merged, name, as_member=True):
+                if count > 1 and is_only_used(merged(), name, as_member=True):
                     return name
     return None
 

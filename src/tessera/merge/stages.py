@@ -79,14 +79,14 @@ def _merge_code(inputs: Inputs, by_lines: list[Chunk], diff3: bool) -> _Outcome:
     from tessera.merge.structure import TreeMerge
 
     bom, texts = _in_one_style(inputs.texts)
-    if texts != inputs.texts:
-        inputs = Inputs(inputs.language, texts)
+    unconverted = by_lines if texts == inputs.texts else None
+    inputs = inputs if unconverted else Inputs(inputs.language, texts)
     files = [inputs.syntax(side) for side in (BASE, LEFT, RIGHT)]
     merge = TreeMerge(files)
     content = merge.run(LEFT)
     resolved = merge.after_moves() if merge.conflicts else content
     if resolved is not None:
-        found = lost_or_repeated(inputs, resolved) or find_fault(inputs, resolved)
+        found = lost_or_repeated(inputs, resolved) or find_fault(inputs, resolved, unconverted)
         if found and found.is_about_order and resolved is content:
             merge = TreeMerge(files, goes_first=RIGHT)
             resolved = merge.run(LEFT)

@@ -82,9 +82,6 @@ class Syntax:
         """Whether the language's own parser, where Python ships one, accepts the file."""
         return not self.language.validate or self.language.validate(self.content)
 
-    def is_sound(self) -> bool:
-        return not any(self.errors()) and self.is_valid()
-
 
 def parse_file(path: str, content: bytes) -> Syntax | None:
     """None without a grammar, for binary content, and past the limits. Trees are shared: do not edit them."""
@@ -98,7 +95,7 @@ def parse_file(path: str, content: bytes) -> Syntax | None:
 def parses(path: str, content: bytes) -> bool | None:
     """Whether the file is free of syntax errors; None if there is no telling."""
     syntax = parse_file(path, content)
-    return syntax.is_sound() if syntax else None
+    return not any(syntax.errors()) and syntax.is_valid() if syntax else None
 
 
 def refuse_nesting(pattern: re.Pattern[bytes], content: bytes) -> bytes:
