@@ -93,7 +93,7 @@ def versions_woven(ws: Workspace) -> set[Entry | None]:
 def staged_by_git(ws: Workspace) -> dict[str, Entry | None]:
     """What the index would commit, but for what a merge has staged."""
     brought = ws.brought_by_git()
-    return {path: entry for path, entry in index.differences(ws.repo, ws.tip(ws.editor)).items() if path not in brought}
+    return {path: entry for path, entry in ws.staged().items() if path not in brought}
 
 
 def unstage_reported(ws: Workspace, written: dict[str, Entry | None]) -> None:

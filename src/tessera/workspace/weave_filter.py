@@ -245,10 +245,9 @@ def clean(ws: Workspace, path: str, content: bytes, *, is_raw: bool) -> bytes:
 
 def _with_what_is_staged(ws: Workspace, path: str, unwoven: Entry, file: File) -> Entry | None:
     """Another branch's text is in the index only by request: `git checkout BRANCH -- PATH`, or a squash merge."""
-    staged = index.staged(ws.repo, [path]).get(path)
-    if not staged or staged.unmerged or staged.entry == ws.committed(ws.editor, path):
+    if not (staged := ws.staged().get(path)):
         return unwoven
-    return combine(ws, path, without_weave(ws, path, staged.entry, file) or staged.entry, staged.entry, unwoven)
+    return combine(ws, path, without_weave(ws, path, staged, file) or staged, staged, unwoven)
 
 
 def without_weave(ws: Workspace, path: str, entry: Entry | None, file: File) -> Entry | None:

@@ -6,7 +6,7 @@ import os
 import re
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from tessera.content import Entry
@@ -130,18 +130,23 @@ class Workspace:
         """Whether git's half-done operation has changed this file, so that what it holds is nobody's edit."""
         if not self.busy:
             return False
-        tip, head = self.tip(self.editor), self.repo.resolve("HEAD")
-        state = (tip, head, stamp(f"{self.repo.git_dir}/index"))
-        if self.memo.get("gits_paths", (None,))[0] != state:
-            self.memo["gits_paths"] = (state, {*self.repo.changes(tip, head), *index.differences(self.repo, tip)})
-        return path in self.memo["gits_paths"][1]
+        return path in self.staged() or self.committed(self.editor, path) != self.repo.entry(
+            self.repo.resolve("HEAD"), path
+        )
+
+    def staged(self) -> Mapping[str, Entry | None]:
+        """Where the index differs from the editor branch's tip; None for a deleted or unmerged path."""
+        state = (self.tip(self.editor), stamp(f"{self.repo.git_dir}/index"))
+        if self.memo.get("staged", (None,))[0] != state:
+            self.memo["staged"] = (state, index.differences(self.repo, state[0]))
+        found: Mapping[str, Entry | None] = self.memo["staged"][1]
+        return found
 
     def brought_by_git(self) -> set[str]:
         """Where a merge or the like that is not yet committed has put other branches' work, by request."""
         incoming = self.repo.incoming()
-        tip = self.tip(self.editor)
-        rebased = self.repo.changes(tip, self.repo.resolve("HEAD")) if self.busy else ()
-        return {*rebased, *(index.differences(self.repo, tip) if incoming is None else incoming)}
+        rebased = self.repo.changes(self.tip(self.editor), self.repo.resolve("HEAD")) if self.busy else ()
+        return {*rebased, *(self.staged() if incoming is None else incoming)}
 
     def follow(self, watch: TreeWatch, callback: Callable[[], None]) -> None:
         self.followed[watch] = callback
