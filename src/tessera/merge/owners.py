@@ -9,6 +9,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import cache
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 from tessera.merge.changes import Change
@@ -25,16 +26,17 @@ _CODE = re.compile(rb"^([ \t]*+)(\S.*)", re.MULTILINE)
 class _Owner(NamedTuple):
     name: bytes
     named_at: int
+    node: Node
 
 
 def lost_owner(merged: Syntax, changes: list[Change], sides: Callable[[int], Syntax]) -> bytes | None:
     """A definition or key in which one side made a change that is now in another one, which that side has too."""
     owner_of = cache(_owner)
 
-    def owners(syntax: Syntax, at: int) -> list[_Owner]:
-        """What has a name, begins on an earlier line and holds this byte; outermost first."""
-        region, line_start = syntax.region_at(at), syntax.content.rfind(b"\n", 0, at)
-        outer = (node for node in region.path_to(at, at + 1) if node.start_byte < line_start)
+    def owners(syntax: Syntax, at: int, before: int) -> list[_Owner]:
+        """What has a name, holds this byte and begins before that one; outermost first."""
+        region = syntax.region_at(at)
+        outer = (node for node in region.path_to(at, at + 1) if node.start_byte < before)
         return [owner for node in outer if (owner := owner_of(region.language, node))]
 
     for index, (from_author, from_other) in enumerate((changes, changes[::-1])):
@@ -44,18 +46,20 @@ def lost_owner(merged: Syntax, changes: list[Change], sides: Callable[[int], Syn
             line = longest or _CODE.search(merged.content, start)
             if not line or (origin := from_author.origin(at := line.start(2))) < 0:
                 continue
-            now = owners(merged, at)
-            suspects = {
-                name
-                for name, named_at in now
-                if from_author.origin(named_at) >= 0
-                for depth, places in gaps.items()
-                if depth <= len(indent_at(merged.content, named_at))
-                and bisect_left(places, named_at) < bisect_right(places, at)
-            }
-            then = [owner.name for owner in owners(sides(index), origin)] if suspects else []
-            if suspects.difference(then) and (lost := set(then).difference(owner.name for owner in now)):
-                return min(lost, key=then.index)
+            now = owners(merged, at, line.start())
+            for owner, inner in zip_longest(now, now[1:]):
+                was_at = from_author.origin(owner.named_at)
+                if was_at < 0 or not _has_gap(gaps, merged.content, owner.named_at, at):
+                    continue
+                side = sides(index)
+                then = [each.name for each in owners(side, origin, origin - len(line[1]))]
+                if owner.name in then or not (lost := [name for name in then if all(name != o.name for o in now)]):
+                    continue
+                merged.require_whole()
+                # A member that is new to the owner was moved there on purpose, and its edits follow it.
+                earlier = (text(each.node) for each in owners(side, was_at, was_at + 1) if each.name == owner.name)
+                if not inner or any(_line_at(merged.content, inner.named_at) in each for each in earlier):
+                    return lost[0]
     return None
 
 
@@ -68,8 +72,18 @@ def _gaps(change: Change) -> dict[int, list[int]]:
     return gaps
 
 
+def _has_gap(gaps: dict[int, list[int]], content: bytes, start: int, end: int) -> bool:
+    """Whether a line that may have ended the block at `start` was removed before `end`."""
+    indent = len(indent_at(content, start))
+    return any(depth <= indent and bisect_left(at, start) < bisect_right(at, end) for depth, at in gaps.items())
+
+
+def _line_at(content: bytes, offset: int) -> bytes:
+    return content[content.rfind(b"\n", 0, offset) + 1 : content.find(b"\n", offset)].strip()
+
+
 def _owner(language: Language, node: Node) -> _Owner | None:
     label, spelled = language.labels.get(node.type), language.name_nodes(node)
     own = spelled[0] if len(spelled) == 1 else None
     name = (label and label(node)) or text(own)
-    return _Owner(name.removeprefix(b"declare "), (own or node).start_byte) if name else None
+    return _Owner(name.removeprefix(b"declare "), (own or node).start_byte, node) if name else None
