@@ -3,6 +3,8 @@
 import pytest
 
 from tessera.merge import merge_file
+from tessera.merge.gate import Inputs, find_fault
+from tessera.merge.languages import language_for
 
 # The start of a file, a function with a name and a body, a call as a statement, and the end.
 LANGUAGES = {
@@ -83,3 +85,13 @@ def test_new_text_in_the_encoding_that_the_other_side_left_conflicts():
     assert result.conflicts[0].where == "the merged file would be partly in UTF-8 and partly not"
     plain = (base + "// tea\n").encode("latin-1")
     assert merge_file("a.js", base.encode("latin-1"), recoded, plain).content == (base + "// tea\n").encode()
+
+
+def test_a_line_removed_beside_a_deleted_function_that_ends_alike_is_where_it_was_meant():
+    tail = b"    check()\n    return done\n"
+    kept, deleted = b"def a():\n    start()\n" + tail, b"def b():\n    begin()\n" + tail
+    longer = kept.replace(b"    return", b"    log()\n    return")
+    left, right = b"x = 1\n" + kept + deleted, b"x = 2\n" + longer
+    for sides in ((left, right), (right, left)):
+        inputs = Inputs(language_for("a.py"), [b"x = 1\n" + longer + deleted, *sides])
+        assert find_fault(inputs, b"x = 2\n" + kept) is None

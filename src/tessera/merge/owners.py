@@ -41,9 +41,9 @@ def lost_owner(merged: Syntax, changes: list[Change], sides: Callable[[int], Syn
 
     for index, (from_author, from_other) in enumerate((changes, changes[::-1])):
         gaps = _gaps(from_author)
-        for start, end in from_other.new if gaps else ():
-            longest = max(_CODE.finditer(merged.content, start, end), key=lambda line: len(line[2]), default=None)
-            line = longest or _CODE.search(merged.content, start)
+        for old, new in zip(from_other.old, from_other.new, strict=True) if gaps else ():
+            added, removed = _longest(merged.content, new), _longest(from_other.before, old)
+            line = added or (removed and _CODE.search(merged.content, new[0]))
             if not line or (origin := from_author.origin(at := line.start(2))) < 0:
                 continue
             now = owners(merged, at, line.start())
@@ -56,11 +56,18 @@ def lost_owner(merged: Syntax, changes: list[Change], sides: Callable[[int], Syn
                 if owner.name in then or not (lost := [name for name in then if all(name != o.name for o in now)]):
                     continue
                 merged.require_whole()
+                theirs = b"".join(text(o.node) for o in owners(side, was_at, was_at + 1) if o.name == owner.name)
+                # This diff may have slid too, and the change be just where its author made it.
+                is_meant = added[2].rstrip() in theirs if added else removed and removed[2].rstrip() not in theirs
                 # A member that is new to the owner was moved there on purpose, and its edits follow it.
-                earlier = (text(each.node) for each in owners(side, was_at, was_at + 1) if each.name == owner.name)
-                if not inner or any(_line_at(merged.content, inner.named_at) in each for each in earlier):
+                is_moved = inner and _line_at(merged.content, inner.named_at) not in theirs
+                if not (is_meant or is_moved):
                     return lost[0]
     return None
+
+
+def _longest(content: bytes, span: tuple[int, int]) -> re.Match[bytes] | None:
+    return max(_CODE.finditer(content, *span), key=lambda line: len(line[2]), default=None)
 
 
 def _gaps(change: Change) -> dict[int, list[int]]:
