@@ -91,6 +91,23 @@ def test_a_name_joins_a_list_that_another_branch_wrapped():
     assert c.view("b") == "import { a, b, ours, more } from 'm'\n"
 
 
+def test_a_formatter_reaches_the_line_after_a_foreign_first_line():
+    c = Checkout("a.js", "if (ready) {\n  own()\n}\n", ann="a", bob="b")
+    c.claim("ann", "bob")
+    c.replace("ann", "  own", "  foreign()\n  own")
+    c.edit("bob", c.disk.replace("  ", "    "))
+    assert c.view("b") == "if (ready) {\n    own()\n}\n"
+
+
+def test_replacing_a_block_does_not_drop_a_line_that_the_writer_was_not_shown():
+    c = Checkout("a.js", "function find(name) {\n  return look(name)\n}\n", ann="a", bob="b")
+    c.claim("ann", "bob")
+    c.replace("ann", "  return look(name)\n", "")
+    outcome = c.edit("bob", "function search(name) {}\n")
+    assert "return look(name)" in c.view("b")
+    assert "search" in c.view("b") or "unrecorded" in kinds(outcome)
+
+
 def test_a_commit_of_one_name_in_an_import_leaves_the_other_its_authors():
     c = Checkout("a.py", "a = 1\n", ann="main", bob="main", cy="main")
     c.claim("ann", "bob", "cy")

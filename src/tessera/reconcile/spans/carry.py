@@ -8,8 +8,7 @@ from tessera.reconcile.spans.changes import Change, Where
 from tessera.reconcile.spans.imports import imported_names, is_import
 from tessera.reconcile.spans.meeting import ByLines, Meeting
 from tessera.reconcile.spans.neighbours import may_not_parse, merged_by_lines
-from tessera.reconcile.spans.nesting import continues
-from tessera.reconcile.spans.text import Text, Tokens, defined_name, telling_words
+from tessera.reconcile.spans.text import Text, Tokens, defined_name
 from tessera.reconcile.spans.touch import Touch, is_list_item, replaces, swaps_items, touch
 from tessera.reconcile.spans.twins import twins
 
@@ -100,18 +99,10 @@ class _Projector(_Carrier):
     def _insertion(self, change: Change) -> None:
         removing = self._swallowed(change)
         self.result.delicate |= bool(removing)
-        if any(map(self._keeps_a_line, removing)):
+        if any(map(self.ours.new_words, removing)):
             self._refuse(removing)  # the block may only have been renamed, and then the hidden lines must stay
         elif removing:
             self.assembly.emptied.add(change)
-
-    def _keeps_a_line(self, mine: Change) -> bool:
-        base, side = self.ours.base, self.ours.side
-        written = set(map(side.line_key, mine.new))
-        return any(
-            base.line_key(i) in written and telling_words(base.texts[i]) and not continues(base.line_key(i))
-            for i in mine.old
-        )
 
     def _removal(self, change: Change, met: Touch) -> None:
         base = self.ours.base

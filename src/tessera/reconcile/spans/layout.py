@@ -112,7 +112,7 @@ class Layout:
                 gap = Gap(gap.marks, new.space)
         if gap.comma and not closes:
             gap = self._wrapped_like(gap, other, p if p.base != NONE else q)
-        if q.base != NONE and (at := other.to[q.base]) != NONE and (closes or not opens):
+        if q.base != NONE and (at := other.to[q.base]) != NONE:
             old, new = Gap.of(self.base.gaps[q.base]), Gap.of(gaps[at])
             neighbours = other.origin[at - 1] == q.base - 1
             if closes and old.comma != new.comma and (neighbours or old.comma == gap.comma) and not bridged:

@@ -39,7 +39,7 @@ class _Edit(NamedTuple):
 
     def stands_alone(self) -> bool:
         old, new = self.old_and_new()
-        if b"".join(old) == b"".join(new) and (any(old) or len(old) == len(new)):
+        if b"".join(old) == b"".join(new):
             return False  # a formatter's work, or the comma before a new item
         if self.hunk.b_start < self.hunk.b_end and not self.side.lines[self.hunk.b_end - 1].endswith(b"\n"):
             return False
