@@ -228,12 +228,22 @@ def _misplaces(base: Text, content: bytes, *sides: Text) -> bool:
     return any(path in result.paths for side in sides for path, _ in strays(base, side, result) if path)
 
 
+def _leaks(base: Text, new: Text, onto: Text, content: bytes) -> bool:
+    """Whether all the words that some foreign change brought are in the result, and the writer typed none of them."""
+    kept = (base.words - onto.words - COMMON_WORDS).intersection(words_of(content))
+    kept = frozenset(word for word in kept if new.content.count(word) <= base.content.count(word))
+    lines = (base.lines[hunk.b_start : hunk.b_end] for hunk in (line_changes(onto, base) if kept else ()))
+    brought = (telling_words(b"".join(run)) - onto.words for run in lines)
+    return any(words and words <= kept for words in brought)
+
+
 def _project(path: str, base: Text, new: Text, onto: Text, seen: bool) -> carry.Carried:
     carried = carry.project(base, new, onto, seen)
     if base.grammar and carried.by_lines and not _sound(path, carried.content, new, onto):
         carried = carry.project(base, new, onto, seen, by_lines=False)
     is_doubtful = base.grammar and carried.delicate
     broken = is_doubtful and (not _sound(path, carried.content, new, onto) or _misplaces(base, carried.content, new))
+    broken = broken or (carried.delicate and _leaks(base, new, onto, carried.content))
     if not broken and not (base.grammar and _defines_twice(path, base, new, onto, carried.content)):
         return carried
     carried = carry.apart(base, new, onto)

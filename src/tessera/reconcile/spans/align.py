@@ -204,7 +204,7 @@ class Alignment:
         orphaned: set[int] = set()
         for i, j in sorted(self._pairs.items()):
             ours, theirs = base.text.parents[i], side.text.parents[j]
-            if ours not in self._ours or theirs not in self._theirs:
+            if j not in self._in_hunks or ours not in self._ours or theirs not in self._theirs:
                 continue
             if ours in orphaned or continues(base.text.keys[i]) or defined_name(base, base.of_line(ours)):
                 for k in base.of_line(i):

@@ -63,6 +63,9 @@ class _Carrier:
         if before and before is after:
             apart = change.where is Where.LINES and change.new and self.theirs.side.indent(change.new.start) == 0
             return [] if apart and base.indent(change.old.stop) else [before]
+        host = before if change.where is Where.TAIL else after if change.where is Where.HEAD else None
+        if host and host.where is Where.LINES:
+            return [host]
         inline = [(before, change.old.start), (after, change.old.stop)]
         joined = [mine for mine, at in inline if not base.begins_line(at)]
         if change.where is Where.LINES or not joined or not all(joined):

@@ -41,6 +41,7 @@ def shared(
         if against and 2 * len(found.intersection(run)) <= len(run):
             # Two different additions may share a line such as `[Test]` or `save()`.
             found.difference_update(change for change in run if change.new and not evidence.proves(change))
+    seen = {c for run in _runs(theirs.changes) if any(c in found and evidence.proves(c) for c in run) for c in run}
     for change in set(theirs.changes) - found:
         foreign = bool(change.new) and not (own and theirs.side.line_key(change.new.start) in own.key_set)
         believed = vouched or trusted
@@ -49,6 +50,7 @@ def shared(
             continue
         replaced = change.old and change.new and change.where is Where.LINES
         never_had = (found or against == 1) and evidence.only_removes(change)
+        never_had = never_had or (change in seen and evidence.removes(change))
         if replaced and (never_had or evidence.has_name(change, whole_line=False)):
             assembly.emptied.add(change)
         else:

@@ -206,7 +206,7 @@ class Layout:
             return not before.breaks or self._key(q, -1) != b"{" or self._key(q) == b'"' or self._key(q, 1) == b":"
         if was_last or was_first or both_new:
             return after.comma or before.comma
-        return after.comma and before.comma
+        return after.comma and (before.comma or (min(after.breaks, before.breaks) > 0 and b";" not in before.marks))
 
     def _key(self, token: Token, offset: int = 0) -> bytes:
         texts = (self.base, self.ours.side, self.theirs.side)

@@ -5,6 +5,8 @@ from collections import Counter
 from tessera.reconcile.spans.imports import imported_from, is_import
 from tessera.reconcile.spans.text import Text, Tokens, block_name, defined_name, key_of, telling_words
 
+_BY_CHANCE = 5  # words that two definitions may share in lines which no third one has
+
 
 def is_same_line(base: Tokens, i: int, side: Tokens, j: int, shared: set[bytes], near: bool) -> bool:
     """`shared` are the words that they have in common, and `near` says that they are in one hunk."""
@@ -39,10 +41,11 @@ def has_same_body(base: Text, i: int, side: Text, j: int) -> bool:
     if not a and not b:
         return True
     shared = Counter(map(key_of, a)) & Counter(map(key_of, b))
-    if shared.total() == min(len(a), len(b)):  # lines were only added, or only removed
-        rare = (line for line in a if key_of(line) in shared and base.has_once(line) and side.has_once(line))
-        if len(telling_words(b"".join(rare))) > 1:
-            return True
+    rare = [line for line in a if key_of(line) in shared and base.has_once(line) and side.has_once(line)]
+    evidence, smaller = len(telling_words(b"".join(rare))), min(len(a), len(b))
+    # One has all of the other, or half of it and much that is nowhere else.
+    if (shared.total() == smaller and evidence > 1) or (2 * shared.total() >= smaller and evidence > _BY_CHANCE):
+        return True
     lines = shared.total() / max(len(a), len(b))
     if not (_defines(base, i) and _defines(side, j)):
         return lines > 0.5
