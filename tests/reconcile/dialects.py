@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+LATER_SEEDS = 1_000_000
 MARKER = re.compile(r"\bm\d+x\b")
 
 
@@ -35,6 +36,7 @@ class Dialect:
     """Each edit takes the text, a random generator and a maker of markers, and returns None if it does not apply."""
 
     edits = ()
+    later_edits = ()  # only for seeds from LATER_SEEDS on, so that earlier seeds keep their histories
     tidyings = ()
 
     def pick(self, pattern, text, rng):
@@ -89,6 +91,7 @@ class Code(Dialect):
         *("add_import", "add_name", "add_function", "add_statement", "add_block", "add_parameter"),
         *("remove_import", "remove_function", "remove_statement", "change_value"),
     )
+    later_edits = ("remove_item", "replace_item")
     tidyings = ("sort_imports", "reformat")
     value = r"run\(['\"](m\d+x)"
 
@@ -130,6 +133,21 @@ class Code(Dialect):
     def add_parameter(self, text, rng, fresh):
         found = self.pick(self.parameters, text, rng)
         return found and Edit(self.add_to_list(found, text, rng, fresh()), MARKER.search(found[0])[0])
+
+    def remove_item(self, text, rng, fresh, replace=False):
+        """An imported name or a parameter."""
+        found = self.pick(rng.choice([self.names, self.parameters]), text, rng)
+        items = MARKER.findall(found[1]) if found else []
+        if len(items) < 2:
+            return None
+        at = rng.randrange(len(items))
+        items[at : at + 1] = [fresh()] if replace else []
+        edited = spliced(text, *found.span(1), ", ".join(items))
+        within = (markers(found[0]) - markers(found[1]) or {None}).pop()
+        return Edit(self.wrap(edited) if self.is_formatted(text) else edited, within)
+
+    def replace_item(self, text, rng, fresh):
+        return self.remove_item(text, rng, fresh, replace=True)
 
     def add_function(self, text, rng, fresh):
         at = self.pick(rf"{self.function}|{self.last_setting}", text, rng).end()

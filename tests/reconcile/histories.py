@@ -12,7 +12,7 @@ from itertools import count
 from tessera.merge import parses
 from tessera.reconcile import USER
 from tests.reconcile.checkout import Checkout, kinds
-from tests.reconcile.dialects import DIALECTS, MARKER, block_around, markers, modules
+from tests.reconcile.dialects import DIALECTS, LATER_SEEDS, MARKER, block_around, markers, modules
 
 
 class Violation(AssertionError):
@@ -163,6 +163,7 @@ class History:
     def __init__(self, seed, log=None):
         self.rng = rng = random.Random(seed)
         self.dialect = DIALECTS[seed % len(DIALECTS)]
+        self.edits = self.dialect.edits + (self.dialect.later_edits if seed >= LATER_SEEDS else ())
         numbers = count(1)
         self.fresh = lambda: f"m{next(numbers)}x"
         start = self.dialect.start(self.fresh)
@@ -215,7 +216,7 @@ class History:
 
     def compose(self, session, copy):
         rng, dialect = self.rng, self.dialect
-        edit = getattr(dialect, rng.choice(dialect.edits))(copy, rng, self.fresh)
+        edit = getattr(dialect, rng.choice(self.edits))(copy, rng, self.fresh)
         if not edit or edit.text == copy:
             return None
         text = edit.text

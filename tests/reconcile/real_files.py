@@ -8,8 +8,9 @@ import argparse
 import difflib
 import random
 import re
+import textwrap
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,11 +19,13 @@ from tests.reconcile.checkout import Checkout, kinds
 
 BRANCHES = {"ann": "a", "bob": "b", "cy": "main", "di": "a"}
 SUFFIXES = (".py", ".js", ".ts", ".java", ".go", ".rs", ".md", ".xml", ".json", ".yml", ".css")
-RIGHT = ("right", "in another order, where either will do", "asked")
+WORD = re.compile(r"\b[A-Za-z_]\w{3,}")
+WRAPPERS = {".py": ("if NAME:\n", "")} | dict.fromkeys((".js", ".ts", ".java", ".go", ".rs"), ("if (NAME) {\n", "}\n"))
+RIGHT = ("right", "in another order, where either will do", "asked", "not woven")
 
 
 class Edit(NamedTuple):
-    """Lines `start` to `end` of the original become `text`."""
+    """Characters `start` to `end` of the original become `text`."""
 
     start: int
     end: int
@@ -42,19 +45,20 @@ class Play:
     def __init__(self, name, text, seed, log=None):
         self.rng, self.log = random.Random(seed), log or (lambda *_: None)
         self.path, self.lines = name, text.splitlines(keepends=True)
+        self.original, self.offsets = text, list(accumulate(map(len, self.lines), initial=0))
         self.checkout = Checkout(name, text, **BRANCHES)
         self.edits = []
         self.copies = {session: [] for session in BRANCHES}
         times = Counter(self.lines)
-        unique = [n for n, line in enumerate(self.lines) if times[line] == 1 and re.search(r"[A-Za-z]{4}", line)]
+        unique = [n for n, line in enumerate(self.lines) if times[line] == 1 and WORD.search(line)]
         centre = self.rng.randrange(len(unique) + 1)
         self.places = unique[max(0, centre - 12) : centre + 12]
 
     def text(self, edits):
-        lines = list(self.lines)
+        text = self.original
         for edit in sorted(edits, reverse=True):
-            lines[edit.start : edit.end] = [edit.text]
-        return "".join(lines)
+            text = text[: edit.start] + edit.text + text[edit.end :]
+        return text
 
     def by(self, *sessions):
         return [edit for edit in self.edits if edit.session in sessions]
@@ -67,21 +71,35 @@ class Play:
             end = n + 1 if lines[n].strip() else end
         return end
 
+    def options(self, first):
+        """Each possible edit at a line, as where it starts and ends, and its text."""
+        rng, line, last = self.rng, self.lines[first], self.end_of_block(first)
+        start, end = self.offsets[first], self.offsets[last]
+        # A name that the file has already tells less about who wrote it.
+        name = rng.choice(WORD.findall(self.original)) if rng.random() < 0.3 else f"new{len(self.edits)}q"
+        word = rng.choice(list(WORD.finditer(line)))
+        block = self.original[start:end]
+        twin = block[: word.start()] + name + block[word.end() :]
+        blank = "\n" * (first > 0 and not self.lines[first - 1].strip())
+        yield start - len(blank), end, ""
+        if twin != block:
+            yield start, end, block + blank + twin
+            yield start, end, twin + blank + block
+            yield start + word.start(), start + word.end(), name
+        for item in list(re.finditer(r"(?<=[(\[{, ])\w+, ", line))[:1]:
+            yield start + item.start(), start + item.end(), ""
+            yield start + item.start(), start + item.end(), f"{item[0]}{name}, "
+        if wrapper := WRAPPERS.get(Path(self.path).suffix):
+            margin = line[: indent(line)]
+            opening, closing = (textwrap.indent(part.replace("NAME", name), margin) for part in wrapper)
+            yield start, end, opening + textwrap.indent(block, margin[:1].replace(" ", "    ") or "    ") + closing
+        following = next((n for n in range(last, len(self.lines)) if self.lines[n].strip()), None)
+        if following and indent(self.lines[following]) == indent(line) and WORD.search(self.lines[following]):
+            middle, stop = self.offsets[following], self.offsets[self.end_of_block(following)]
+            yield start, stop, self.original[middle:stop] + self.original[end:middle] + block
+
     def invent(self, session):
-        start = self.rng.choice(self.places)
-        end, line = self.end_of_block(start), self.lines[start]
-        word = re.search(r"[A-Za-z_]\w{3,}(?=\()", line) or list(re.finditer(r"[A-Za-z_]\w{3,}", line))[-1]
-        changed = f"{line[: word.start()]}new{len(self.edits)}q{line[word.end() :]}"
-        block, twin = "".join(self.lines[start:end]), "".join([changed, *self.lines[start + 1 : end]])
-        blank = "\n" * (start > 0 and not self.lines[start - 1].strip())
-        edit = self.rng.choice(
-            [
-                Edit(start, end, block + blank + twin, session),
-                Edit(start, end, twin + blank + block, session),
-                Edit(start, start + 1, changed, session),
-                Edit(start - len(blank), end, "", session),
-            ]
-        )
+        edit = Edit(*self.rng.choice(list(self.options(self.rng.choice(self.places)))), session)
         is_apart = all(other.end <= edit.start or edit.end <= other.start for other in self.edits)
         texts = (self.text([*edits, edit]) for edits in (self.edits, self.by(session), self.copies[session]))
         return edit if is_apart and all(parses(self.path, text.encode()) is not False for text in texts) else None
@@ -112,8 +130,12 @@ class Play:
         a, b = ([line for line in text.splitlines() if line.strip()] for text in (found, wanted))
         if a == b:
             raise Ended("other blank lines")
-        touching = any(not "".join(self.lines[x.end : y.start]).strip() for x, y in pairwise(sorted(self.edits)))
-        raise Ended(RIGHT[1] if touching and sorted(a) == sorted(b) else f"wrong {what.split()[0]}")
+        between = [self.original[x.end : y.start] for x, y in pairwise(sorted(self.edits))]
+        if sorted(a) == sorted(b) and not all(map(str.strip, between)):
+            raise Ended(RIGHT[1])
+        if what == "checkout" and self.checkout.file().unwoven_branches():
+            raise Ended(RIGHT[3])
+        raise Ended(f"wrong {what.split()[0]}")
 
     def run(self):
         c = self.checkout

@@ -84,12 +84,26 @@ def _contained(certain: Text, text: Text, new: Text) -> bool:
     back = (new.key_set & certain.key_set) - text.key_set
     if not missing and not back:
         return True
+    if not back and _took_out_what_is_lacking(certain, text, new):
+        return True
     # The writer may have changed or reformatted some of the new lines: then their words are all still there.
     brought = {word for word in text.words - certain.words if word in new.words or not _RESPELLED.fullmatch(word)}
     if not brought <= new.words or not (certain.words - text.words).isdisjoint(new.words):
         return False
     agreeing = len((text.line_set & new.line_set) - certain.line_set) + len(brought - COMMON_WORDS)
     return agreeing > len(back) and (bool(brought - COMMON_WORDS) or agreeing > len(missing))
+
+
+def _took_out_what_is_lacking(certain: Text, text: Text, new: Text) -> bool:
+    """Whether `text` only took words out of lines, such as a name out of an import, and the write lacks them there."""
+    before, after, written = _words_apart(certain, text), _words_apart(text, certain), _words_apart(new, certain)
+    return after < before and written.isdisjoint(before - after)
+
+
+def _words_apart(text: Text, other: Text) -> set[bytes]:
+    return set(
+        words_of(b"".join(line for line, key in zip(text.lines, text.keys, strict=True) if key not in other.key_set))
+    )
 
 
 def _has_removed_line(certain: Text, text: Text, new: Text) -> bool:

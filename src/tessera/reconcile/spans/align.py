@@ -177,6 +177,7 @@ class Alignment:
                     i in self._ours
                     and j in self._theirs
                     and (base.keys[i] == side.keys[j] or has_same_body(base, i, side, j))
+                    and not opens_another_block(base, i, side, j)
                 ):
                     self._link_line(i, j)
             if len(self._pairs) == before:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.changes import Change, Side, Where
 from tessera.reconcile.spans.layout import Layout, Token
+from tessera.reconcile.spans.nesting import continues
 from tessera.reconcile.spans.text import decorates
 
 
@@ -109,7 +110,6 @@ def _in_reading_order(waiting: list[tuple[Side, Change]]) -> list[tuple[Side, Ch
         tokens, new = side.side, change.new
         shallowest[side] = min(tokens.indent(new.start), shallowest.get(side, tokens.indent(new.start)))
         leads_on = tokens.depth(new.start, new.stop) > 0 or tokens.indent(new.stop) > tokens.indent(new.start)
-        ranks.append(
-            (change is last[side] and (leads_on or decorates(tokens.line_key(new.stop - 1))), -shallowest[side])
-        )
+        comes_last = change is last[side] and (leads_on or decorates(tokens.line_key(new.stop - 1)))
+        ranks.append((comes_last, -shallowest[side], not continues(tokens.line_key(new.start))))
     return [entry for _, entry in sorted(zip(ranks, waiting, strict=True), key=lambda pair: pair[0])]

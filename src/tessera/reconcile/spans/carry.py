@@ -109,7 +109,8 @@ class _Projector(_Carrier):
 
     def _removal(self, change: Change, met: Touch) -> None:
         base = self.ours.base
-        if met.adds and not change.new and change.where is not Where.LINES and swaps_items(self.ours, met):
+        keeps_some = not change.new or not all(i in self.ours.removing for i in change.old)
+        if met.adds and keeps_some and change.where is not Where.LINES and swaps_items(self.ours, met):
             self.result.overrode = True  # the foreign items that it keeps go, as usual
         elif met.adds and replaces(self.ours, met, self.theirs.new_words(change), self.onto.words, self._seen):
             self.assembly.skipped.add(change)

@@ -102,6 +102,8 @@ class Evidence:
         telling = [words for span in spans if not COMMON_WORDS.issuperset(words := side.words(span.start, span.stop))]
         if not telling:
             return any(self._ours.new_keys(mine) == self._theirs.new_keys(change) for mine, _ in self._near(change))
+        if sum(map(len, telling)) == 1 and len(lines) == 1:  # to use a word is not to have `@Test`
+            return side.text.keys[lines.start] in self._ours.side.text.key_set
         novel = not self._known.issuperset(telling[0])
         options = self._added if novel else self._near(change)
         if is_import(side.text.lines[lines.start]):

@@ -50,7 +50,7 @@ def merged_by_lines(base: Text, sides: tuple[Text, Text], place: Place, hidden: 
     """Both sides' changes to the place, unless they touch. With `hidden`, our side never saw what theirs adds."""
     ranked = []
     for number, (side, hunks) in enumerate(zip(sides, place.hunks, strict=True)):
-        for hunk in hunks:
+        for hunk in _with_wraps_joined(base, side, hunks):
             is_first = hidden and _clings_above(side, hunk) if number == 0 else False
             ranked.append(((hunk.a_start, hunk.a_end, not is_first, -number), number, _Edit(hunk, base, side)))
     ranked.sort(key=lambda each: each[0])
@@ -71,6 +71,24 @@ def merged_by_lines(base: Text, sides: tuple[Text, Text], place: Place, hidden: 
     # Blank lines that set an addition off from text which is gone must not begin or end the file.
     edges = [*lines[: place.start == 0], *lines[len(lines) - (place.end == len(base.lines)) :]]
     return b"".join(lines) if all(map(bytes.strip, edges)) else None
+
+
+def _with_wraps_joined(base: Text, side: Text, hunks: list[Hunk]) -> list[Hunk]:
+    """Putting lines into a new block, or taking them out of one, is a single change to whole statements."""
+    runs: list[list[Hunk]] = []
+    for hunk in hunks:
+        if runs and not any(base.keys[runs[-1][-1].a_end : hunk.a_start]):
+            runs[-1].append(hunk)
+        else:
+            runs.append([hunk])
+    joined = []
+    for run in runs:
+        whole = _Edit(Hunk(run[0].a_start, run[-1].a_end, run[0].b_start, run[-1].b_end), base, side)
+        same = (h for h in run if base.keys[h.a_start : h.a_end] == side.keys[h.b_start : h.b_end])
+        laid_out = [(base.lines[h.a_start], side.lines[h.b_start]) for h in same]
+        is_wrap = laid_out and all(old.lstrip() == new.lstrip() for old, new in laid_out) and len(whole.indents()) == 1
+        joined += [whole.hunk] if is_wrap else run
+    return joined
 
 
 def may_not_parse(place: Place) -> bool:
