@@ -109,7 +109,7 @@ class Code(Dialect):
 
     def is_well_formed(self, text):
         functions = re.findall(self.function, text, re.MULTILINE)
-        return all(each.count("return done") == 1 for each in functions) and not re.search(r"\nm\d+x", text)
+        return all(each.count("return done") == 1 for each in functions) and not re.search(r"(?m)^m\d+x", text)
 
     def styled(self, text, snippet):
         """A snippet in the style of the text that it joins."""

@@ -183,7 +183,8 @@ class Contents:
         # A merge would take a look-alike in the place of a removed block for that block renamed.
         if merged.clean and not (sound and (carried.uprooted or _misplaces(base, merged.content, ours, theirs))):
             return carry.Carried(merged.content)
-        if sound and not _has_fault(self._path, texts, carried.content):
+        # A collision is a fault to the gate, and is known by now. What is left of the two must only agree on names.
+        if sound and not _has_fault(self._path, texts, carried.content, of_names=True):
             return carried
         rest = carry.apart(base, ours, theirs)
         if rest.refused and not _has_fault(self._path, texts, rest.content):
@@ -257,14 +258,15 @@ def _defines_twice(path: str, base: Text, new: Text, onto: Text, content: bytes)
     )
 
 
-def _has_fault(path: str, texts: list[bytes], content: bytes) -> bool:
+def _has_fault(path: str, texts: list[bytes], content: bytes, of_names: bool = False) -> bool:
     from tessera.merge.gate import Inputs, find_fault  # slow to import, and seldom needed
 
     language = language_for(path)
     try:
-        return language is not None and find_fault(Inputs(language, texts), content) is not None
+        fault = language and find_fault(Inputs(language, texts), content)
     except (LimitError, RecursionError):
         return False
+    return bool(fault and (fault.name or not of_names))
 
 
 def _difference(old: Text, new: Text) -> tuple[frozenset[bytes], frozenset[bytes]]:

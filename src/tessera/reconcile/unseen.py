@@ -22,9 +22,9 @@ def reported_writes(state: State, session: str, written: Entry | None, old: Entr
     ledger = state.ledger
     saved = [write for write in ledger.writes if ledger.version(write.number).entry == written]
     if saved:
-        fits = [(session in w.suspects, ledger.version(w.over).entry == old, len(w.suspects) == 1) for w in saved]
+        fits = [(session in write.suspects, ledger.version(write.over).entry == old) for write in saved]
         best = [write for write, fit in zip(saved, fits, strict=True) if fit == max(fits)]
-        return best if all(len(write.suspects) > 1 for write in best) else best[-1:]
+        return best if any(len(write.suspects) > 1 for write in best) else best[-1:]
     last = next((version for version in reversed(ledger.versions) if version.author == session), None)
     if written == state.disk.entry or (
         last and last.entry == written and last.number >= ledger.certain.get(session, 0)

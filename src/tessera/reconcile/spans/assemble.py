@@ -52,9 +52,14 @@ class Assembly:
     def _anchor(self, side: Side, change: Change) -> tuple[int, Where | None]:
         """The base token that a change goes with, should the other side move it."""
         at = change.old.start
+        other = self.ours if side is self.theirs else self.theirs
+        if change.where is Where.TAIL and other.moved and other.to[at if change.old else at - 1] == NONE:
+            # Its own place is gone, so it goes with what is left of the line.
+            line = range(self.base.starts[self.base.line[at - 1]], at)
+            if (kept := max((i for i in line if other.to[i] != NONE), default=NONE)) in other.moved:
+                return kept, Where.TAIL
         if change.old:
             return at, None
-        other = self.ours if side is self.theirs else self.theirs
         if other.moved and side.new_keys(change) == [b")"] and self.base.begins_line(at) and other.to[at - 1] != NONE:
             # The bracket that wraps a list goes after whichever item is now the last.
             return max(self.base.of_line(self.base.line[at - 1]), key=other.to.__getitem__), Where.TAIL

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.nesting import CLOSERS, OPENERS
-from tessera.reconcile.spans.text import Tokens
+from tessera.reconcile.spans.text import Tokens, words_of
+
+# Each side, with the places that the result's tokens have in it.
+Sides = Sequence[tuple[Tokens, Sequence[int]]]
 
 _COMMENTS = frozenset((b"#", b"/"))
 
 
-def even_out(keys: Sequence[bytes], gaps: list[bytes], sides: Sequence[tuple[Tokens, Sequence[int]]]) -> None:
-    """`gaps[n]` precedes the result's token `keys[n]`. Each side comes with the places of those tokens in it."""
+def even_out(keys: Sequence[bytes], gaps: list[bytes], sides: Sides) -> None:
+    """`gaps[n]` precedes the result's token `keys[n]`."""
     unclosed: list[tuple[int, list[int]]] = []
     for n, key in enumerate(keys):
         if key in CLOSERS and unclosed:
@@ -21,11 +24,26 @@ def even_out(keys: Sequence[bytes], gaps: list[bytes], sides: Sequence[tuple[Tok
             unclosed[-1][1].append(n)
         if key in OPENERS:
             unclosed.append((n, []))
+        elif key == b"import" and not unclosed and keys[n + 1] not in OPENERS:
+            _join_names(n + 1, keys, gaps, sides)
 
 
-def _even_out(
-    opener: int, commas: list[int], closer: int, gaps: list[bytes], sides: Sequence[tuple[Tokens, Sequence[int]]]
-) -> None:
+def _join_names(first: int, keys: Sequence[bytes], gaps: list[bytes], sides: Sides) -> None:
+    """Names without brackets end with their line, whichever of them was the last before."""
+    end = first + 1
+    while end < len(keys) - 1 and not all(side.begins_line(at[end]) for side, at in sides if at[end] != NONE):
+        end += 1
+    if (
+        end >= len(keys)
+        or not all(words_of(key) or key == b"." for key in keys[first:end])
+        or b"from" in keys[first:end]
+    ):
+        return
+    gaps[first + 1 : end] = [b", " if b"\n" in gap else gap for gap in gaps[first + 1 : end]]
+    gaps[end] = gaps[end].replace(b",", b"")
+
+
+def _even_out(opener: int, commas: list[int], closer: int, gaps: list[bytes], sides: Sides) -> None:
     if any(NONE in (places[opener], places[closer]) for _, places in sides):
         return
     is_wrapped = b"\n" in gaps[opener + 1]

@@ -81,7 +81,7 @@ def _indent_after(ours: Side, i: int) -> int:
 def _firmness(tokens: Tokens, span: range) -> int:
     """How firmly a span is set off from its neighbours. Next to a bracket, it is an item of a list."""
     before, after = tokens.separation(span.start), tokens.separation(span.stop)
-    if tokens.keys[span.start - 1] in OPENERS:
+    if tokens.keys[span.start - 1] in (*OPENERS, b"import"):
         before = max(before, 2)
     if tokens.keys[span.stop] in CLOSERS:
         after = max(after, 2)
