@@ -114,7 +114,7 @@ def _has_removed_line(certain: Text, text: Text, new: Text) -> bool:
     settings = {found[0] for key in written if (found := _SETTING.match(key))}
     for key in certain.key_set - text.key_set - new.key_set:
         vanished = telling_words(certain.lines[certain.keys.index(key)]) - text.words
-        if vanished and vanished <= new.words:
+        if vanished and (vanished <= new.words or len(vanished & new.words) > max(1, len(vanished) / 2)):
             return True
         if (
             (found := _SETTING.match(key))

@@ -207,12 +207,17 @@ class Alignment:
             ours, theirs = base.text.parents[i], side.text.parents[j]
             if j not in self._in_hunks or ours not in self._ours or theirs not in self._theirs:
                 continue
-            if ours in orphaned or continues(base.text.keys[i]) or defined_name(base, base.of_line(ours)):
+            if ours in orphaned or continues(base.text.keys[i]) or self._is_in_lost_definition(ours):
                 for k in base.of_line(i):
                     self._unlink(k)
                 orphaned.add(i)
                 self._ours[i], self._theirs[j] = self._ours[ours], self._theirs[theirs]
                 del self._pairs[i]
+
+    def _is_in_lost_definition(self, line: int) -> bool:
+        while line in self._ours and not defined_name(self.base, self.base.of_line(line)):
+            line = self.base.text.parents[line]
+        return line in self._ours
 
     def _link_children(self) -> None:
         """Within blocks that belong together, link repeated lines by their order."""
