@@ -127,8 +127,8 @@ class Code(Dialect):
 
     def add_name(self, text, rng, fresh):
         found = self.pick(self.names, text, rng)
-        module = re.search(r"lib\.(m\d+x)", found[0])
-        return Edit(self.add_to_list(found, text, rng, fresh()), module and module[1])
+        module = found and re.search(r"lib\.(m\d+x)", found[0])
+        return found and Edit(self.add_to_list(found, text, rng, fresh()), module and module[1])
 
     def add_parameter(self, text, rng, fresh):
         found = self.pick(self.parameters, text, rng)

@@ -109,7 +109,7 @@ class _Search:
     def _with_shown_layout(self, base: Entry | None) -> Entry | None:
         if (reading := self._read(base)) and (other := reading.tidied_alike()):
             content = shared_layout(reading.text, other, reading.new)
-            if self._contents.is_sound(content, reading.text):
+            if self._contents.is_sound(content, reading.text, other):
                 return self._contents.with_content(base, content)
         return base
 
@@ -139,7 +139,7 @@ def _with_shown_changes(
             # Half of a new layout may not parse, such as a list that is wrapped but not in brackets.
             mixed = not (text.line_set | other.line_set).issuperset(text_of(content, text.grammar).lines)
             base = contents.with_content(
-                base, graft(layout=False) if mixed and not contents.is_sound(content, text) else content
+                base, graft(layout=False) if mixed and not contents.is_sound(content, text, other) else content
             )
             if (grown := contents.text(base)) and grown is not text:
                 text = grown

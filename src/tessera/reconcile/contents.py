@@ -1,5 +1,6 @@
 """Projecting and combining whole versions of a path: text, and everything that is not text."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from tessera.reconcile.spans.meeting import line_changes
 from tessera.reconcile.spans.text import CACHED_BYTES, COMMON_WORDS, Text, telling_words, text_of, words_of
 
 MAX_BYTES = 8 << 20
+_FIRST_WORD = re.compile(rb"^\w+", re.MULTILINE)
 
 
 @dataclass
@@ -220,6 +222,10 @@ def _own_words(text: Text) -> frozenset[bytes]:
 
 
 def _sound(path: str, content: bytes, *inputs: Text) -> bool:
+    # A name that has strayed out of its list parses as a statement.
+    strayed = set(_FIRST_WORD.findall(content)).difference(*(_FIRST_WORD.findall(text.content) for text in inputs))
+    if any(not re.search(rb"(?m)^[ \t]+%s\b" % word, b"\n".join(text.content for text in inputs)) for word in strayed):
+        return False
     return parses(path, content) is not False or any(parses(path, text.content) is False for text in inputs)
 
 

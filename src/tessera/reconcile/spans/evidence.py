@@ -46,6 +46,7 @@ class Evidence:
         names = set()
         if is_import(side.text.lines[line]):
             names = {side.keys[i] for i in imported_names(side, line) if i in change.new} - COMMON_WORDS
+            names &= ours.text.words
         elif definitions and change.new == side.of_line(line) and (name := defined_name(side, change.new)):
             names = {name}
         return bool(names) and names <= {
@@ -91,7 +92,10 @@ class Evidence:
     def _has_words(self, change: Change) -> bool:
         near = self._near(change)
         if words := self._theirs.new_words(change):
-            return {word for _, added in near for word in added}.issuperset(words)
+            # Of several new list items, we may have removed or changed some.
+            have = {word for _, added in near for word in added}
+            is_list = b"," in self._theirs.side.source(change.new.start, change.new.stop)
+            return have.issuperset(words) or (is_list and not have.isdisjoint(set(words) - self._known - COMMON_WORDS))
         return any(self._ours.new_keys(mine) == self._theirs.new_keys(change) for mine, _ in near)
 
     def _has_lines(self, change: Change) -> bool:
@@ -112,12 +116,13 @@ class Evidence:
         written = b" %s " % b" \0 ".join(b" ".join(words) for _, words in options)
         # Siblings often differ only in their names.
         opening = opening_of(side, change.new)
+        present = [b" %s " % b" ".join(words) in written for words in telling]
         if not all(b" %s " % word in written for word in set(side.words(opening.start, opening.stop)) - self._known):
-            return False
+            # With its name and all its body, it is theirs, whatever we did to its parameters.
+            return len(present) > 1 and all(present[1:]) and self.has_name(change, whole_line=False)
         brought = {word for words in telling for word in words} - self._known - COMMON_WORDS
         if brought and not any(b" %s " % word in written for word in brought):
             return False
-        present = [b" %s " % b" ".join(words) in written for words in telling]
         if 2 * sum(present) > len(present) and (present[0] or len(present) > 3):
             return True
         # We may have added to the first line.
