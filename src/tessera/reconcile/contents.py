@@ -21,7 +21,8 @@ from tessera.reconcile.spans.meeting import line_changes
 from tessera.reconcile.spans.text import CACHED_BYTES, COMMON_WORDS, Text, telling_words, text_of, words_of
 
 MAX_BYTES = 8 << 20
-_FIRST_WORD = re.compile(rb"^\w+", re.MULTILINE)
+_AT_MARGIN = re.compile(rb"^\w+", re.MULTILINE)
+_FIRST_WORD = re.compile(rb"^[ \t]*(\w+)", re.MULTILINE)
 
 
 @dataclass
@@ -223,8 +224,7 @@ def _own_words(text: Text) -> frozenset[bytes]:
 
 def _sound(path: str, content: bytes, *inputs: Text) -> bool:
     # A name that has strayed out of its list parses as a statement.
-    strayed = set(_FIRST_WORD.findall(content)).difference(*(_FIRST_WORD.findall(text.content) for text in inputs))
-    if any(not re.search(rb"(?m)^[ \t]+%s\b" % word, b"\n".join(text.content for text in inputs)) for word in strayed):
+    if set(_AT_MARGIN.findall(content)).difference(*(_FIRST_WORD.findall(text.content) for text in inputs)):
         return False
     return parses(path, content) is not False or any(parses(path, text.content) is False for text in inputs)
 

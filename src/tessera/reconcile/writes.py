@@ -271,8 +271,10 @@ class Writes:
         old, new = self._contents.text(self.base(write)), self._contents.text(self.version(write).entry)
         if write.base >= write.suspects[session] or not old or not new:
             return False
+        if not (changes := spots(old, new)):
+            return False  # whoever made it went back to that version on purpose
         # One change that is missing may have been undone on purpose.
-        enough = len(spots(old, new)) + 2
+        enough = len(changes) + 2
         possible = (self._contents.text(v.entry) for v in self._ledger.between(write.suspects[session], write.number))
         return all(text and len(spots(text, new)) >= enough for text in possible)
 

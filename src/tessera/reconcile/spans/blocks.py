@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
 
-from tessera.merge.diff import Hunk, increasing, matching_blocks
+from tessera.merge.diff import Hunk, common_ends, increasing, matching_blocks
 from tessera.reconcile.spans.likeness import has_same_body
 from tessera.reconcile.spans.text import Text, block_name
 
@@ -43,6 +43,11 @@ class _Matching:
 
     def _match(self, ours: Siblings, theirs: Siblings) -> None:
         """The surest evidence comes first, and the next kind only fills the gaps that it leaves."""
+        head, tail = common_ends([_content(self._a, x) for x in ours], [_content(self._b, y) for y in theirs])
+        if head or tail:
+            ends = [(n, n) for n in range(head)] + [(len(ours) - n, len(theirs) - n) for n in range(tail, 0, -1)]
+            self._waiting += self._pair(ours, theirs, ends)
+            return
         known = self._by_unique_lines(ours, theirs)
         in_order = _heaviest_run(known, [len(ours[m]) for m, _ in known])
         moved = set(known) - set(in_order)

@@ -77,7 +77,7 @@ class Text:
     def __init__(self, content: bytes, grammar: bool) -> None:
         self.content = content
         self.grammar = grammar
-        self._whole = self
+        self._part_of: Text | None = None
 
     @cached_property
     def lines(self) -> list[bytes]:
@@ -160,7 +160,7 @@ class Text:
                 lines.append(self.lines[n])
                 parents.append(renumbered.get(self.parents[n], stand_in))
         text = Text(b"".join(lines), self.grammar)
-        text.lines, text.parents, text._whole = lines, parents, self
+        text.lines, text.parents, text._part_of = lines, parents, self
         return text
 
     def without(self, lines: set[int]) -> bytes:
@@ -189,16 +189,16 @@ class Text:
         return found
 
     def has_once(self, line: bytes) -> bool:
-        return self._whole._key_counts[key_of(line)] <= 1
+        return (self._part_of or self)._key_counts[key_of(line)] <= 1
 
     def is_unique(self, line: int) -> bool:
         """Whether the line has words, and is the only one like it in the whole file."""
         key = self.keys[line]
-        return self._whole._key_counts[key] <= 1 and bool(telling_words(self.lines[line]))
+        return (self._part_of or self)._key_counts[key] <= 1 and bool(telling_words(self.lines[line]))
 
     def singles_out(self, words: set[bytes]) -> bool:
         """Whether only one line of the whole file has all these words."""
-        content = self._whole.content
+        content = (self._part_of or self).content
         word, lines = max(words, key=len), 0
         at = content.find(word)
         while at >= 0 and lines < 2:
