@@ -52,6 +52,7 @@ class Reading:
         self._certain = versions[0] if versions else text
         self._others = [other for other in versions if other is not text]
         self.spots = spots(text, new)
+        self._explained: dict[Text, list[Spot] | None] = {}
 
     @cached_property
     def _untouched(self) -> frozenset[bytes]:
@@ -60,20 +61,23 @@ class Reading:
         return self._certain.words.intersection(words_of(self.new.without(edited)))
 
     def _rivals(self, others: Sequence[Text]) -> Iterator[tuple[Text, list[Spot]]]:
-        """Those that explain the write with no more spots, and do not have it type what others showed.
-
-        What a replacement and its surroundings share with the text that they replace may be chance.
-        """
-        shown = (self.text.words & self.new.words) - self._certain.words
-        replacing = [spot for spot in self.spots if spot.removed and spot.added]
+        """Those that explain the write with no more spots, and do not have it type what others showed."""
         for other in others:
-            lacking = shown - other.words
-            if (lacking and not replacing) or not self._untouched <= other.words:
-                continue
-            found = spots(other, self.new)
-            typed = (spot.added for spot in found if not any(map(spot.meets, replacing)))
-            if len(found) <= max(1, len(self.spots)) and all(map(lacking.isdisjoint, typed)):
+            if other not in self._explained:
+                self._explained[other] = self._as_rival(other)
+            if (found := self._explained[other]) is not None:
                 yield other, found
+
+    def _as_rival(self, other: Text) -> list[Spot] | None:
+        """What a replacement and its surroundings share with the text that they replace may be chance."""
+        lacking = (self.text.words & self.new.words) - self._certain.words - other.words
+        replacing = [spot for spot in self.spots if spot.removed and spot.added]
+        if (lacking and not replacing) or not self._untouched <= other.words:
+            return None
+        found = spots(other, self.new)
+        typing = (spot for spot in found if not lacking.isdisjoint(spot.added))
+        is_rival = len(found) <= max(1, len(self.spots)) and all(any(map(s.meets, replacing)) for s in typing)
+        return found if is_rival else None
 
     def closer(self) -> list[Text]:
         """The versions that spare the write most of its spots.
