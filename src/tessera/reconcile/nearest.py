@@ -11,7 +11,8 @@ from tessera.reconcile.spans.text import COMMON_WORDS, Text, telling_words, word
 from tessera.reconcile.state import State
 
 _RESPELLED = re.compile(rb"\d*0|\d+[A-Z]+|[\dA-F]*[A-F][\dA-F]*")  # such as the ends of 1.50, 1PX and #FFF
-_SETTING = re.compile(rb"[^=:(]+[=:]")
+# What stays of a line when its value, or the names that it imports, change.
+_SUBJECT = re.compile(rb'^from.+?import|(?<=.)from"[^"]+"$|^[^=:(]+[=:]')
 
 
 def possibly_older(contents: Contents, base: Version, written: Entry | None, older: list[Version]) -> list[Version]:
@@ -71,10 +72,13 @@ def nearest(contents: Contents, written: Entry | None, candidates: Sequence[Vers
             fitting.append((distance, version, text))
     if len(fitting) == 1:
         return fitting[0][1]
-    return min(
-        fitting,
-        key=lambda fit: (_size(fit[2], new), _drops(certain, fit[2], new), _mode_differs(fit[1].entry, written)),
-    )[1]
+
+    def cost(version: Version, text: Text) -> tuple[int, ...]:
+        # One line may have a name added to it, or put in the place of another that the writer never saw.
+        words = len(text.words ^ new.words)
+        return _size(text, new), _drops(certain, text, new), words, _mode_differs(version.entry, written)
+
+    return min(fitting, key=lambda fit: cost(*fit[1:]))[1]
 
 
 def _contained(certain: Text, text: Text, new: Text) -> bool:
@@ -111,18 +115,16 @@ def _has_removed_line(certain: Text, text: Text, new: Text) -> bool:
     written = new.key_set - certain.key_set - text.key_set
     if not written:
         return False
-    settings = {found[0] for key in written if (found := _SETTING.match(key))}
-    for key in certain.key_set - text.key_set - new.key_set:
+    removed = certain.key_set - text.key_set - new.key_set
+    for key in removed:
         vanished = telling_words(certain.lines[certain.keys.index(key)]) - text.words
         if vanished and (vanished <= new.words or len(vanished & new.words) > max(1, len(vanished) / 2)):
             return True
-        if (
-            (found := _SETTING.match(key))
-            and found[0] in settings
-            and not any(k.startswith(found[0]) for k in text.keys)
-        ):
-            return True
-    return False
+    return bool((subjects := _subjects(written) & _subjects(removed)) and subjects - _subjects(text.key_set))
+
+
+def _subjects(keys: frozenset[bytes]) -> set[bytes]:
+    return {found[0] for key in keys if (found := _SUBJECT.search(key))}
 
 
 def _size(old: Text, new: Text) -> int:

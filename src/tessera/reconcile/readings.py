@@ -138,6 +138,8 @@ class Reading:
                 continue
             # A write that keeps what else the line had, such as its key, has changed that line.
             had = telling_words(text.lines[spot.old.start]) - gone if replaced else set()
+            if had and text.singles_out(had):
+                continue
             is_one_line = not replaced and len(spot.old) == 1
             lacking = [
                 other
