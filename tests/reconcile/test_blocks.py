@@ -91,6 +91,19 @@ def test_a_name_joins_a_list_that_another_branch_wrapped():
     assert c.view("b") == "import { a, b, ours, more } from 'm'\n"
 
 
+@pytest.mark.parametrize("start", ["import { h } from 'vue'\n\nh()\n", "h()\n"])
+def test_one_of_another_branchs_imported_names_is_the_writers_only_if_it_uses_it(start):
+    def importing(*names):
+        return f"import {{ {', '.join(['h'] * ('vue' in start) + list(names))} }} from 'vue'\n\nh()\n"
+
+    for written, is_own in ((importing("ref") + "const count = ref(0)\n", True), (importing("ref"), False)):
+        c = Checkout("a.ts", start, ann="a", bob="b")
+        c.claim("ann", "bob")
+        c.edit("ann", importing("ref", "computed"))
+        c.edit("bob", written)
+        assert c.view("b") == (written if is_own else start)
+
+
 def test_a_formatter_reaches_the_line_after_a_foreign_first_line():
     c = Checkout("a.js", "if (ready) {\n  own()\n}\n", ann="a", bob="b")
     c.claim("ann", "bob")

@@ -138,9 +138,10 @@ def _with_shown_changes(
             content = graft()
             # Half of a new layout may not parse, such as a list that is wrapped but not in brackets.
             mixed = not (text.line_set | other.line_set).issuperset(text_of(content, text.grammar).lines)
-            base = contents.with_content(
-                base, graft(layout=False) if mixed and not contents.is_sound(content, text, other) else content
-            )
+            if mixed and not contents.is_sound(content, text, other):
+                content = graft(layout=False)
+                content = content if contents.is_sound(content, text, other) else other.content
+            base = contents.with_content(base, content)
             if (grown := contents.text(base)) and grown is not text:
                 text = grown
                 added, removed = new.key_set - text.key_set, text.key_set - new.key_set

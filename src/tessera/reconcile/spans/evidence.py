@@ -92,11 +92,18 @@ class Evidence:
     def _has_words(self, change: Change) -> bool:
         near = self._near(change)
         if words := self._theirs.new_words(change):
-            # Of several new list items, we may have removed or changed some.
             have = {word for _, added in near for word in added}
-            is_list = b"," in self._theirs.side.source(change.new.start, change.new.stop)
-            return have.issuperset(words) or (is_list and not have.isdisjoint(set(words) - self._known - COMMON_WORDS))
+            return have.issuperset(words) or self._has_some_items(change, have)
         return any(self._ours.new_keys(mine) == self._theirs.new_keys(change) for mine, _ in near)
+
+    def _has_some_items(self, change: Change, have: set[bytes]) -> bool:
+        """Of several new list items, we may have removed or changed some. One that our code uses may be our own."""
+        side = self._theirs.side
+        line = side.line[change.new.start]
+        items = imported_names(side, line) if side.text.grammar and is_import(side.text.lines[line]) else change.new
+        novel = {side.keys[i] for i in change.new if i in items} - self._known - COMMON_WORDS
+        is_list = b"," in side.source(change.new.start, change.new.stop)
+        return is_list and not have.isdisjoint(novel) and not self.is_needed(change, definitions=False)
 
     def _has_lines(self, change: Change) -> bool:
         """A block is ours too if we have its first line, or most of its lines."""
@@ -112,7 +119,7 @@ class Evidence:
         options = self._added if novel else self._near(change)
         if is_import(side.text.lines[lines.start]):
             imports = (words for c, words in options if is_import(first_line(self._ours.side, c.new)))
-            return any(set(words).issuperset(telling[0]) for words in imports)
+            return any(have.issuperset(telling[0]) or self._has_some_items(change, have) for have in map(set, imports))
         written = b" %s " % b" \0 ".join(b" ".join(words) for _, words in options)
         # Siblings often differ only in their names.
         opening = opening_of(side, change.new)
