@@ -279,4 +279,7 @@ def test_a_save_that_equals_another_branchs_version_is_the_users_only_if_it_is_s
     theirs = c.commit("bob")
     c.index = c.entry(theirs) if is_staged else None
     c.write(theirs)
+    file = c.file()
+    file.settle()
     assert c.view("main") == (theirs if is_staged else TEXT)
+    assert [c.text(clash.theirs) for clash in file.clashes] == ([] if is_staged else [theirs])

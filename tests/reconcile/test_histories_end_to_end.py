@@ -125,3 +125,18 @@ def test_random_histories_leak_nothing_and_lose_nothing_silently(make_project, s
 @pytest.mark.parametrize("seed", range(5, 13))
 def test_longer_random_histories(make_project, seed):
     Play(make_project, seed).run(30)
+
+
+@pytest.mark.parametrize("command", ["checkout feat --", "restore --source feat"])
+def test_another_branchs_version_becomes_the_users_only_by_request(make_project, command):
+    project = make_project({"a.txt": "one\n"})
+    ann = project.agent("ann", "feat")
+    ann.claim("a.txt")
+    ann.write("a.txt", "one\nfeat\n")
+    ann.commit()
+    project.git(*command.split(), "a.txt")
+    project.agent("bob", "main").claim("a.txt")
+    if command.startswith("restore"):  # it stages nothing, like saving an old buffer
+        assert project.tes("show", "-b", "main", "a.txt").stdout == "one\n"
+        project.tes("resolve", "a.txt", "--theirs")
+    assert project.tes("show", "-b", "main", "a.txt").stdout == project.read("a.txt") == "one\nfeat\n"

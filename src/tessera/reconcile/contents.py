@@ -1,6 +1,5 @@
 """Projecting and combining whole versions of a path: text, and everything that is not text."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,21 +7,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tessera.content import EXECUTABLE, FILE, Entry
-from tessera.merge import is_binary, parses
+from tessera.merge import is_binary
 from tessera.merge.languages import language_for
-from tessera.merge.syntax import LimitError
 from tessera.merge.text import BOM
+from tessera.reconcile import checks
 from tessera.reconcile.model import World
 from tessera.reconcile.spans import carry
-from tessera.reconcile.spans.blocks import strays
 from tessera.reconcile.spans.graft import shared
 from tessera.reconcile.spans.imports import is_import
 from tessera.reconcile.spans.meeting import line_changes
 from tessera.reconcile.spans.text import CACHED_BYTES, COMMON_WORDS, Text, telling_words, text_of, words_of
 
 MAX_BYTES = 8 << 20
-_AT_MARGIN = re.compile(rb"^\w+", re.MULTILINE)
-_FIRST_WORD = re.compile(rb"^[ \t]*(\w+)", re.MULTILINE)
 
 
 @dataclass
@@ -149,7 +145,7 @@ class Contents:
 
     def is_sound(self, content: bytes, *inputs: Text) -> bool:
         """Whether it parses, if the texts that it was made of do."""
-        return _sound(self._path, content, *inputs)
+        return checks.is_sound(self._path, content, *inputs)
 
     def repeated(self, base: Entry | None, ours: Entry | None, theirs: Entry | None, both: Entry | None) -> set[bytes]:
         """The words of additions that two sides made at different places, so that `both` has them twice."""
@@ -174,36 +170,25 @@ class Contents:
         carried = (_remembered_pair if len(base.content) < CACHED_BYTES else carry.combine)(base, ours, theirs)
         if not self._grammar:
             return carried
-        if carried.by_lines and not _sound(self._path, carried.content, ours, theirs):
+        if carried.by_lines and not checks.is_sound(self._path, carried.content, ours, theirs):
             carried = carry.combine(base, ours, theirs, by_lines=False)
         texts = [base.content, theirs.content, ours.content]
-        sound = not (carried.delicate or carried.refused) or _sound(self._path, carried.content, ours, theirs)
+        sound = not (carried.delicate or carried.refused) or checks.is_sound(self._path, carried.content, ours, theirs)
         if sound and not carried.refused:
-            if not (_entangled(base, ours, theirs) and _has_fault(self._path, texts, carried.content)):
+            if not (checks.are_entangled(base, ours, theirs) and checks.has_fault(self._path, texts, carried.content)):
                 return carried
             sound = False
         merged = self._world.merge(base.content, theirs.content, ours.content, "left")
         # A merge would take a look-alike in the place of a removed block for that block renamed.
-        if merged.clean and not (sound and (carried.uprooted or _misplaces(base, merged.content, ours, theirs))):
+        if merged.clean and not (sound and (carried.uprooted or checks.misplaces(base, merged.content, ours, theirs))):
             return carry.Carried(merged.content)
         # A collision is a fault to the gate, and is known by now. What is left of the two must only agree on names.
-        if sound and not _has_fault(self._path, texts, carried.content, of_names=True):
+        if sound and not checks.has_fault(self._path, texts, carried.content, of_names=True):
             return carried
         rest = carry.apart(base, ours, theirs)
-        if rest.refused and not _has_fault(self._path, texts, rest.content):
+        if rest.refused and not checks.has_fault(self._path, texts, rest.content):
             return rest
         return carry.Carried(merged.content, carried.refused or [b""])
-
-
-def _entangled(base: Text, ours: Text, theirs: Text) -> bool:
-    """Whether both sides bring in one name, or one uses a name that the other took out."""
-    if (ours.words - base.words) & (theirs.words - base.words) - COMMON_WORDS:
-        return True
-    for one, other in ((ours, theirs), (theirs, ours)):
-        gone = base.words - one.words
-        if gone and any(word in line for line in other.line_set - base.line_set for word in gone):
-            return True
-    return False
 
 
 def is_rewrite(old: Text, new: Text) -> bool:
@@ -222,57 +207,21 @@ def _own_words(text: Text) -> frozenset[bytes]:
     )
 
 
-def _sound(path: str, content: bytes, *inputs: Text) -> bool:
-    # A name that has strayed out of its list parses as a statement.
-    if set(_AT_MARGIN.findall(content)).difference(*(_FIRST_WORD.findall(text.content) for text in inputs)):
-        return False
-    return parses(path, content) is not False or any(parses(path, text.content) is False for text in inputs)
-
-
-def _misplaces(base: Text, content: bytes, *sides: Text) -> bool:
-    """Whether a line that a side added lies in another block, though its own is there."""
-    result = text_of(content, base.grammar)
-    return any(path in result.paths for side in sides for path, _ in strays(base, side, result) if path)
-
-
-def _leaks(base: Text, new: Text, onto: Text, content: bytes) -> bool:
-    """Whether all the words that some foreign change brought are in the result, and the writer typed none of them."""
-    kept = (base.words - onto.words - COMMON_WORDS).intersection(words_of(content))
-    kept = frozenset(word for word in kept if new.content.count(word) <= base.content.count(word))
-    lines = (base.lines[hunk.b_start : hunk.b_end] for hunk in (line_changes(onto, base) if kept else ()))
-    brought = (telling_words(b"".join(run)) - onto.words for run in lines)
-    return any(words and words <= kept for words in brought)
-
-
 def _project(path: str, base: Text, new: Text, onto: Text, seen: bool) -> carry.Carried:
     carried = carry.project(base, new, onto, seen)
-    if base.grammar and carried.by_lines and not _sound(path, carried.content, new, onto):
+    if base.grammar and carried.by_lines and not checks.is_sound(path, carried.content, new, onto):
         carried = carry.project(base, new, onto, seen, by_lines=False)
     is_doubtful = base.grammar and carried.delicate
-    broken = is_doubtful and (not _sound(path, carried.content, new, onto) or _misplaces(base, carried.content, new))
-    broken = broken or (carried.delicate and _leaks(base, new, onto, carried.content))
-    if not broken and not (base.grammar and _defines_twice(path, base, new, onto, carried.content)):
+    broken = is_doubtful and (
+        not checks.is_sound(path, carried.content, new, onto) or checks.misplaces(base, carried.content, new)
+    )
+    broken = broken or (carried.delicate and checks.leaks(base, new, onto, carried.content))
+    if not broken and not (base.grammar and checks.defines_twice(path, base, new, onto, carried.content)):
         return carried
     carried = carry.apart(base, new, onto)
-    return carried if _sound(path, carried.content, new, onto) else carry.Carried(onto.content, carried.refused)
-
-
-def _defines_twice(path: str, base: Text, new: Text, onto: Text, content: bytes) -> bool:
-    """Whether the change brings in a name that `onto` has already, where `base` did not show it."""
-    return bool(((new.words - base.words) & onto.words) - COMMON_WORDS) and _has_fault(
-        path, [base.content, onto.content, new.content], content
+    return (
+        carried if checks.is_sound(path, carried.content, new, onto) else carry.Carried(onto.content, carried.refused)
     )
-
-
-def _has_fault(path: str, texts: list[bytes], content: bytes, of_names: bool = False) -> bool:
-    from tessera.merge.gate import Inputs, find_fault  # slow to import, and seldom needed
-
-    language = language_for(path)
-    try:
-        fault = language and find_fault(Inputs(language, texts), content)
-    except (LimitError, RecursionError):
-        return False
-    return bool(fault and (fault.name or not of_names))
 
 
 def _difference(old: Text, new: Text) -> tuple[frozenset[bytes], frozenset[bytes]]:

@@ -121,6 +121,10 @@ class Ledger:
     def between(self, first: int, end: int) -> list[Version]:
         return [version for version in self.versions if first <= version.number < end]
 
+    def since(self, floor: int, written: Version) -> list[Version]:
+        """The versions from `floor` on that a write may have started from; never none."""
+        return self.between(floor, written.number) or self.between(0, written.number)[-1:] or [written]
+
     def on_disk_at(self, time: float) -> int:
         return next((v.number for v in reversed(self.versions) if v.at <= time), self.versions[0].number)
 

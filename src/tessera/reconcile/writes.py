@@ -1,14 +1,13 @@
 """Writes that nobody has reported: whose they could be, and what becomes of them."""
 
 from tessera.content import Entry
-from tessera.reconcile.bases import Start, find_start, read
+from tessera.reconcile import saves
+from tessera.reconcile.bases import Start, find_start
 from tessera.reconcile.ledger import Carrying, Version, Write
 from tessera.reconcile.model import USER, Clash, Outcome
 from tessera.reconcile.readings import Reading, spots
 from tessera.reconcile.recording import Recording
-from tessera.reconcile.spans.lines import changed_lines
-from tessera.reconcile.spans.nesting import continues
-from tessera.reconcile.spans.text import spelling, words_of
+from tessera.reconcile.spans.text import spelling
 from tessera.reconcile.state import State
 from tessera.reconcile.weave import Weave
 
@@ -99,8 +98,9 @@ class Writes:
             if not write.suspects and write.state == "live":
                 outcome = self.consume(write, USER, self._ledger.editor)
                 self._state.clashes += [outcome.clash] if outcome.clash else []
-                if not outcome.clash and any(notice.kind == "unrecorded" for notice in outcome.notices):
-                    # The user sees no notices, so a change inside another branch's text is kept as a conflict.
+                # The user sees no notices, so what is not recorded is kept as a conflict.
+                is_refused = any(notice.kind == "unrecorded" for notice in outcome.notices)
+                if not outcome.clash and (is_refused or saves.may_be_restored(self._state, outcome)):
                     before, ours, theirs = outcome.before, outcome.after, outcome.written
                     self._state.clashes.append(Clash(self._ledger.editor, USER, [], before, ours, theirs))
             elif not write.suspects:
@@ -125,14 +125,14 @@ class Writes:
         recording = Recording(state, session, branch)
         written = self.version(write)
         if start is None and session == USER:
-            start = self._users_start(write)
+            start = saves.known_start(state, write)
         by_user = session == USER or (taken and session not in write.suspects)
         floor = write.suspects.get(session) or (
-            self._users_floor(write) if by_user else min(state.floor(session), write.over)
+            saves.floor(self._state, write) if by_user else min(state.floor(session), write.over)
         )
         floor = write.over if undoes else floor
         if start is None:
-            start = find_start(state, written, self._since(floor, written), branch, USER if by_user else session)
+            start = find_start(state, written, self._ledger.since(floor, written), branch, USER if by_user else session)
             # A write that is still to be heard of may turn out to have come before this one.
             written.floor = floor if len(write.suspects) > 1 else 0
         outcome = recording.write(written, start)
@@ -143,59 +143,11 @@ class Writes:
         ledger.shown_from, ledger.bare_since = "", None
         return outcome
 
-    def _users_floor(self, write: Write) -> int:
-        """The user's last certain version before the write, though a later save may have been settled first."""
-        floor = self._state.floor(USER)
-        return min(floor if floor < write.number else write.user_knew, write.over)
-
-    def _users_start(self, write: Write) -> Start | None:
-        """The version on disk, if the user's write shows that they had it before their eyes."""
-        ledger, contents = self._ledger, self._contents
-        over, entry = ledger.version(write.over), self.version(write).entry
-        reading = read(contents, over.entry, entry, self._since(self._users_floor(write), self.version(write)))
-        if reading:
-            old, new, shown = reading.text, reading.new, Start(over, over.entry, exact=True)
-            if not new.key_set - old.key_set and len(changed_lines(old, new)) <= 1:
-                # A stale copy would differ by a change of its own too, unless that is a removal as well.
-                return None if reading.may_be_another_removal() else shown
-            previous = next((v for v in ledger.between(0, over.number)[::-1] if v.entry != over.entry), None)
-            before = contents.text_or_empty(previous.entry) if previous else None
-            if before and over.author and any(map(words_of, (old.key_set - before.key_set) & new.key_set)):
-                # A block of the user's own may end as the new one does, as with `</section>`.
-                kept = (
-                    line
-                    for line, key in zip(old.lines, old.keys, strict=True)
-                    if key in new.key_set and not continues(key)
-                )
-                return shown if set(words_of(b"".join(kept))) - before.words and not reading.is_stale() else None
-        if write.suspects or self._state.world.holders() or (reading and reading.is_stale_removal()):
-            return None
-        return Start(over, over.entry) if self._was_asked_for(write) else None
-
-    def _was_asked_for(self, write: Write) -> bool:
-        """Whether the user went back to a text of their own branch, or ran `git checkout BRANCH -- PATH`.
-
-        An old buffer can equal another branch's version too, but saving it stages nothing.
-        """
-        ledger, entry = self._ledger, self.version(write).entry
-        same = [v for v in ledger.between(0, write.number) if v.entry == entry]
-        if any(v.author in ("", USER) and not v.discarded_by and self._shows_only_editor(v) for v in same):
-            return True
-        is_known = same or any(track.tip == entry for track in ledger.tracks.values())
-        return bool(is_known) and entry == self._state.world.staged()
-
-    def _shows_only_editor(self, version: Version) -> bool:
-        return version.entry == self._ledger.view_behind(version, self._ledger.editor)
-
-    def _since(self, floor: int, written: Version) -> list[Version]:
-        ledger = self._ledger
-        return ledger.between(floor, written.number) or ledger.between(0, written.number)[-1:] or [written]
-
     def base(self, write: Write) -> Entry | None:
         """What the write seems to have started from, whoever made it."""
         if not write.base:
             version = self.version(write)
-            candidates = self._since(min([self._users_floor(write), *write.suspects.values()]), version)
+            candidates = self._ledger.since(min([saves.floor(self._state, write), *write.suspects.values()]), version)
             start = find_start(self._state, version, candidates, self._ledger.editor, USER)
             write.base, write.start = start.version.number, start.entry
             if start.version is not version:

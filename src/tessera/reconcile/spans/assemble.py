@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.changes import Change, Side, Where
 from tessera.reconcile.spans.layout import Layout, Token
+from tessera.reconcile.spans.links import NONE
 from tessera.reconcile.spans.nesting import continues
 from tessera.reconcile.spans.text import decorates
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from functools import partial
 
-from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.changes import Change, Where
 from tessera.reconcile.spans.imports import imported_names, is_import
+from tessera.reconcile.spans.links import NONE
 from tessera.reconcile.spans.meeting import ByLines, Meeting
 from tessera.reconcile.spans.neighbours import may_not_parse, merged_by_lines
 from tessera.reconcile.spans.text import Text, Tokens, defined_name

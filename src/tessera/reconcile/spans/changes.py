@@ -6,7 +6,8 @@ from enum import Enum
 from itertools import groupby, pairwise, zip_longest
 
 from tessera.merge.diff import Hunk
-from tessera.reconcile.spans.align import NONE, Alignment
+from tessera.reconcile.spans.align import Alignment
+from tessera.reconcile.spans.links import NONE
 from tessera.reconcile.spans.nesting import continues
 from tessera.reconcile.spans.text import COMMON_WORDS, Tokens, decorates
 

@@ -1,10 +1,10 @@
 """Rebuilding the text that a writer started from, when no saved version is exactly that."""
 
-from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.assemble import Assembly
 from tessera.reconcile.spans.changes import Change, Side, Where
 from tessera.reconcile.spans.evidence import Evidence
 from tessera.reconcile.spans.layout import Layout, Token
+from tessera.reconcile.spans.links import NONE
 from tessera.reconcile.spans.meeting import Meeting
 from tessera.reconcile.spans.text import Text
 from tessera.reconcile.spans.touch import COSMETIC

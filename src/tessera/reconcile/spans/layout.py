@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.changes import Side, Where
+from tessera.reconcile.spans.links import NONE
 from tessera.reconcile.spans.lists import even_out
 from tessera.reconcile.spans.nesting import CLOSERS, OPENERS
 from tessera.reconcile.spans.text import Tokens

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tessera.reconcile.spans.align import NONE
+from tessera.reconcile.spans.links import NONE
 from tessera.reconcile.spans.nesting import CLOSERS, OPENERS
 from tessera.reconcile.spans.text import Tokens, words_of
 

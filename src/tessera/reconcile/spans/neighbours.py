@@ -7,6 +7,8 @@ from tessera.reconcile.spans.lines import Place, is_whole
 from tessera.reconcile.spans.nesting import CLOSERS, OPENERS, continues, indent_of
 from tessera.reconcile.spans.text import Text, decorates, words_of
 
+_REACH = 4  # how many hunks on to look for a neighbour
+
 
 class _Edit(NamedTuple):
     hunk: Hunk
@@ -51,13 +53,13 @@ def merged_by_lines(base: Text, sides: tuple[Text, Text], place: Place, hidden: 
     ranked = []
     for number, (side, hunks) in enumerate(zip(sides, place.hunks, strict=True)):
         for hunk in _with_wraps_joined(base, side, hunks):
-            is_first = hidden and _clings_above(side, hunk) if number == 0 else False
+            is_first = hidden and number == 0 and _clings_above(side, hunk)
             ranked.append(((hunk.a_start, hunk.a_end, not is_first, -number), number, _Edit(hunk, base, side)))
     ranked.sort(key=lambda each: each[0])
     if not all(edit.stands_alone() for _, _, edit in ranked):
         return None
     for n, (_, number, first) in enumerate(ranked):
-        following = next((edit for _, other, edit in ranked[n + 1 : n + 4] if other != number), None)
+        following = next((edit for _, other, edit in ranked[n + 1 : n + _REACH] if other != number), None)
         if following and _touch(first, following):
             return None
     lines: list[bytes] = []

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from tessera.reconcile.spans.align import NONE
 from tessera.reconcile.spans.changes import Change, Side, Where
+from tessera.reconcile.spans.links import NONE
 from tessera.reconcile.spans.nesting import CLOSERS, OPENERS
 from tessera.reconcile.spans.text import COMMON_WORDS, Tokens, decorates, defined_name, opening_of, spelling, words_of
 
