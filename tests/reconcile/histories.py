@@ -291,11 +291,11 @@ class History:
 
     def user_writes(self, _):
         c = self.checkout
-        self.user_is_fresh = self.rng.random() < 0.7
-        if self.user_is_fresh:
+        is_fresh = self.rng.random() < 0.7
+        if is_fresh:
             self.copies[USER] = c.disk
         if (intent := self.compose(USER, self.copies[USER])) and intent.text != c.disk:
-            self.copies[USER] = intent.text
+            self.copies[USER], self.user_is_fresh = intent.text, is_fresh
             c.write(intent.text)
             self.user_intents.append(intent)
 

@@ -12,7 +12,7 @@ from tessera.reconcile.model import USER
 from tessera.reconcile.nearest import nearest, possibly_older, read_earlier
 from tessera.reconcile.readings import Reading
 from tessera.reconcile.spans.graft import shared, shared_layout
-from tessera.reconcile.spans.text import COMMON_WORDS, text_of
+from tessera.reconcile.spans.text import COMMON_WORDS, Text, text_of
 from tessera.reconcile.state import OLDEST_COPY_SECONDS, State
 
 
@@ -141,12 +141,19 @@ def _with_shown_changes(
             if mixed and not contents.is_sound(content, text, other):
                 content = graft(layout=False)
                 content = content if contents.is_sound(content, text, other) else other.content
+            if _is_garbled(text_of(content, text.grammar), text, other, new):
+                continue
             base = contents.with_content(base, content)
             if (grown := contents.text(base)) and grown is not text:
                 text = grown
                 added, removed = new.key_set - text.key_set, text.key_set - new.key_set
                 words = new.words - text.words - COMMON_WORDS
     return base
+
+
+def _is_garbled(grown: Text, text: Text, other: Text, new: Text) -> bool:
+    """Whether part of a new order gave lines that no version has."""
+    return grown.words == text.words and bool(grown.key_set - text.key_set - other.key_set - new.key_set)
 
 
 def _with_old_foreign_text(

@@ -109,12 +109,13 @@ def _in_reading_order(waiting: list[tuple[Side, Change]]) -> list[tuple[Side, Ch
     Each side keeps its own order.
     """
     shallowest: dict[Side, int] = {}
-    last = dict(waiting)
+    first, last = dict(reversed(waiting)), dict(waiting)
     ranks = []
     for side, change in waiting:
         tokens, new = side.side, change.new
         shallowest[side] = min(tokens.indent(new.start), shallowest.get(side, tokens.indent(new.start)))
         leads_on = tokens.depth(new.start, new.stop) > 0 or tokens.indent(new.stop) > tokens.indent(new.start)
         comes_last = change is last[side] and (leads_on or decorates(tokens.line_key(new.stop - 1)))
-        ranks.append((comes_last, -shallowest[side], not continues(tokens.line_key(new.start))))
+        closes = change is first[side] and continues(tokens.line_key(new.start))
+        ranks.append((comes_last, -shallowest[side], not closes))
     return [entry for _, entry in sorted(zip(ranks, waiting, strict=True), key=lambda pair: pair[0])]
