@@ -116,7 +116,9 @@ class Code(Dialect):
         return self.format(snippet) if self.is_formatted(text) else snippet
 
     def add_import(self, text, rng, fresh):
-        at = rng.choice(self.pick(self.imports, text, rng).span())
+        if not (found := self.pick(self.imports, text, rng)):
+            return None
+        at = rng.choice(found.span())
         return Edit(spliced(text, at, at, self.styled(text, self.new_import(rng, fresh))))
 
     def add_to_list(self, found, text, rng, name):
@@ -175,6 +177,8 @@ class Code(Dialect):
 
     def sort_imports(self, text, rng, fresh):
         found = list(re.finditer(self.imports, text, re.MULTILINE))
+        if not found:
+            return None
         block = sorted((m[0] for m in found), key=lambda line: MARKER.findall(line)[-1][::-1])
         text = spliced(text, found[0].start(), found[-1].end(), "".join(block))
 

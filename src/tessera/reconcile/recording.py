@@ -93,10 +93,20 @@ class Recording:
         # A user who kept some of the peers' work had it before their eyes.
         trusted = session == USER and any(map(words_of, (old.key_set & text.key_set) - alone_text.key_set))
         guarded = guard(old, text, alone_text, view, own_lines, trusted)
+        if not (contents.is_sound(guarded.base, old, alone_text) and contents.is_sound(guarded.new, old, text)):
+            return self._beside_peers(base, new)
         if guarded.changed:
             gone = old.key_set - text.key_set
             self.outcome.notices.append(Notice("merged", self._peers_of(set(gone)), self._lacking(base, new)[1]))
         return contents.with_content(base, guarded.base), contents.with_content(new, guarded.new)
+
+    def _beside_peers(self, base: Entry | None, new: Entry | None) -> tuple[Entry | None, Entry | None]:
+        """The change with the peers' work taken for another branch's, which no write can alter."""
+        alone = self._steps.own([self._session]).entry
+        result = self._contents.project(base, new, alone, seen=False)
+        if result.refused:
+            self.outcome.notices.append(Notice("unrecorded", [], excerpt(result.refused)))
+        return alone, result.entry
 
     def _undoes(self, old: Text, new: Text, before: Entry | None, after: Entry | None) -> bool:
         """A quick look at whether the change from `old` to `new` may undo some of a step."""
