@@ -71,6 +71,49 @@ def test_a_new_hooks_path_is_followed(project, directory, ann, is_merging):
     assert "post-commit" in project.read(".git/ran")
 
 
+@pytest.mark.parametrize("branch", ["main", "feat"])
+@pytest.mark.parametrize("commit", ["git add -A; git commit -qm User", "git commit -qam User"])
+@pytest.mark.parametrize("place", [GLOBAL, ".husky"])
+def test_hooks_that_are_set_up_while_tessera_is_not_running(project, directory, branch, commit, place):
+    bob = project.agent("bob", branch)
+    bob.claim("src/a.txt")
+    bob.write("src/a.txt", f"{LINES}bob\n")
+    project.tes("daemon", "stop")
+    hook(project, ".helper", "echo checked >>.git/ran", place)
+    hook(project, "pre-commit", '. "${0%/*}/.helper"', place)
+    if place != GLOBAL:
+        project.git("config", "core.hooksPath", place)
+    project.write("src/b.txt", "USER\n")
+    project.run("sh", "-c", commit)
+    assert "checked" in project.read(".git/ran")
+
+
+def test_the_relay_ends_with_the_package(project, directory, ann):
+    project.tes("daemon", "stop")
+    script = ".git/tessera-hooks/post-index-change"
+    project.write(script, project.read(script).replace("tripwire.py", "uninstalled.py"))
+    project.write("src/b.txt", "USER\n")
+    project.git("add", "src/b.txt")
+    assert project.git("config", "core.hooksPath") == "~/my 'hooks'"
+
+
+@everywhere
+@pytest.mark.parametrize("how", ["mv", "cp -a"])
+def test_a_moved_repository_stops_the_add_that_would_leak(project, directory, ann, make_project, how):
+    project.run("sh", "-c", f"{how} repo elsewhere", cwd="..")
+    moved = make_project(name="elsewhere", git_init=None, init=False)
+    assert "has moved" in moved.run("git", "add", "-A", code=128).stderr
+    assert not moved.git("diff", "--cached", "--name-only")
+    run(moved, ADD_AND_COMMIT)
+
+
+def test_a_woven_new_file_gets_a_filter_that_the_user_adds_later(project, directory, ann):
+    project.git("config", "filter.lower.clean", "tr A-Z a-z")
+    project.write(".gitattributes", "new.txt filter=lower\n")
+    project.tes("status")
+    assert project.git("check-attr", "filter", "src/new.txt").endswith("lower")
+
+
 def test_a_hook_that_calls_the_one_it_replaced_does_not_loop(project, directory, ann):
     previous = project.git("rev-parse", "--path-format=absolute", "--git-path", "hooks")
     script = f'{NOTE}; test $(grep -c post-commit .git/ran) -gt 3 || "{previous}/post-commit"'

@@ -10,6 +10,8 @@ from tessera.git.quoting import exclude_pattern
 
 WEAVE_FILTER = "tessera"
 SWITCH_FILTER = "tessera.switch"
+MOVED_FILTER = "tessera.moved"
+_OWN_FILTERS = (WEAVE_FILTER, SWITCH_FILTER, MOVED_FILTER)
 WOVEN_EXCLUDES = "tessera-exclude"
 _NAMES = ("filter", "text", "eol", "ident", "working-tree-encoding", "merge", "conflict-marker-size")
 _MOST_CACHED = 20_000
@@ -70,7 +72,7 @@ class Rules:
         return self.user_filter_named(self.attributes(path).get("filter", ""))
 
     def user_filter_named(self, name: str) -> str:
-        name = "" if name in (WEAVE_FILTER, SWITCH_FILTER, "set", "unset") else name.removeprefix(f"{WEAVE_FILTER}-")
+        name = "" if name in (*_OWN_FILTERS, "set", "unset") else name.removeprefix(f"{WEAVE_FILTER}-")
         config = self._config()
         return name if any(f"filter.{name}.{key}" in config for key in ("clean", "smudge", "process")) else ""
 

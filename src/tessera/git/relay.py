@@ -24,14 +24,39 @@ n=${{GIT_CONFIG_COUNT:-0}}
 export TES_RELAYED="$0" GIT_CONFIG_COUNT=$((n + 1)) "GIT_CONFIG_KEY_$n="{key} "GIT_CONFIG_VALUE_$n="{file}
 exec {hook} "$@"
 """
+_IS_OUTDATED = """(
+    for name in {absent}; do [ -x {theirs}/$name ] && exit; done
+    case $(git config --get-all core.hooksPath) in {expected}) exit 1 ;; esac
+)"""
 
 
 def directory(repo: Repository) -> str:
     return f"{repo.git_dir}/tessera-hooks"
 
 
+def is_on(repo: Repository) -> bool:
+    return overrides.setting("hooksPath", directory(repo)) in read_or_empty(f"{repo.git_dir}/{WOVEN_CONFIG}")
+
+
+def outdated_test(repo: Repository, theirs: str) -> str:
+    """A shell test: has the user chosen another hooks directory since now, or added a hook?"""
+    ours, configured = directory(repo), repo.config.get("core.hookspath")
+    expected = shlex.quote(ours) if configured is None else "*" + shlex.quote(f"{configured}\n{ours}")
+    absent = " ".join(name for name in _HOOKS.split() if not os.access(f"{theirs}/{name}", os.X_OK))
+    return _IS_OUTDATED.format(absent=absent, theirs=shlex.quote(theirs), expected=expected)
+
+
+def stop_command(repo: Repository) -> str:
+    return f"git config --file {shlex.quote(f'{repo.git_dir}/{WOVEN_CONFIG}')} --unset core.hooksPath"
+
+
 def start(repo: Repository, theirs: str, first: dict[str, str]) -> None:
     """`first` has shell code to run before the user's hooks of these names."""
+    point(repo, theirs, first)
+    overrides.override(repo, "hooksPath", directory(repo))
+
+
+def point(repo: Repository, theirs: str, first: dict[str, str]) -> None:
     ours = directory(repo)
     repo.changed_setup(theirs)
     overrides.update(as_before := f"{ours}/{WOVEN_CONFIG}", b"[core]\n" + overrides.setting("hooksPath", theirs))
@@ -48,7 +73,6 @@ def start(repo: Repository, theirs: str, first: dict[str, str]) -> None:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(relay)
             os.symlink(hook, relay)
-    overrides.override(repo, "hooksPath", ours)
 
 
 def stop(repo: Repository) -> None:

@@ -8,17 +8,20 @@ from collections.abc import Collection, Mapping
 from tessera import globs
 from tessera.files import read_or_empty
 from tessera.git import tripwire
-from tessera.git.attributes import SWITCH_FILTER, WEAVE_FILTER, WOVEN_EXCLUDES
+from tessera.git.attributes import MOVED_FILTER, SWITCH_FILTER, WEAVE_FILTER, WOVEN_EXCLUDES
 from tessera.git.overrides import configure, override, update
 from tessera.git.process import join_nul, split_nul
 from tessera.git.quoting import quote_path
 from tessera.git.repository import WOVEN_CONFIG, Repository
 
 
-def filter_paths(repo: Repository, paths: Mapping[str, str], after_a_switch: Collection[str] = ()) -> None:
+def filter_paths(
+    repo: Repository, paths: Mapping[str, str], after_a_switch: Collection[str] = (), after_a_move: Collection[str] = ()
+) -> None:
     """Run our clean filter on exactly these paths, each after the user's filter of the given name, if any.
 
     On the paths in `after_a_switch`, which have no filter of the user's, it runs only once HEAD has changed.
+    Those in `after_a_move`, which have none either, stop the first `git add` once the repository is somewhere else.
     """
     for user_filter in set(paths.values()):
         _define_driver(repo, user_filter)
@@ -28,6 +31,9 @@ def filter_paths(repo: Repository, paths: Mapping[str, str], after_a_switch: Col
     if after_a_switch:
         configure(repo, f"filter.{SWITCH_FILTER}.clean", _clean_command(f"{tripwire.HAS_SWITCHED} && "))
     drivers = {path: _driver(name) for path, name in paths.items()} | dict.fromkeys(after_a_switch, SWITCH_FILTER)
+    if after_a_move:
+        _define(repo, MOVED_FILTER, _refusal_after_a_move(repo))
+        drivers |= dict.fromkeys(after_a_move, MOVED_FILTER)
     file = f"{repo.common_dir}/info/attributes"
     rest, begin, end = _users_attributes(repo)
     lines = b"".join(_attribute_line(path, driver) for path, driver in sorted(drivers.items()))
@@ -101,10 +107,20 @@ def _clean_command(condition: str = "", *, is_first: bool = True) -> str:
     return f"{start} hook clean -- %f{' raw' * is_first}; else cat; fi"
 
 
+def _refusal_after_a_move(repo: Repository) -> str:
+    """Our overrides name the repository's path, so the git that runs this has started without them."""
+    has_moved = f"{tripwire.has_moved_test(repo)} && {tripwire.IS_AVAILABLE}"
+    said = "tes: the repository has moved, so nothing was staged; run the command again."
+    return f"if {has_moved}; then {tripwire.CATCH_UP} && echo '{said}' >&2; exit 1; else cat; fi".replace("%", "%%")
+
+
 def _define_driver(repo: Repository, user_filter: str) -> None:
     clean = _clean_command(is_first=not user_filter)
     if theirs := repo.config.get(f"filter.{user_filter}.clean"):  # through a file, so that its failure is not lost
         clean = f't=$(mktemp) && ({theirs}\n) >"$t" && {{ {clean}; }} <"$t"; s=$?; rm -f "$t"; exit $s'
-    smudge = repo.config.get(f"filter.{user_filter}.smudge", "cat")
+    _define(repo, _driver(user_filter), clean, repo.config.get(f"filter.{user_filter}.smudge", "cat"))
+
+
+def _define(repo: Repository, driver: str, clean: str, smudge: str = "cat") -> None:
     for name, value in (("clean", clean), ("smudge", smudge), ("required", "true")):
-        configure(repo, f"filter.{_driver(user_filter)}.{name}", value)
+        configure(repo, f"filter.{driver}.{name}", value)

@@ -25,13 +25,15 @@ _IS_ARMED = (
 )
 HAS_SWITCHED = f'{_IS_ARMED} && [ "$head" != "$known" ]'
 # Once Tessera is uninstalled the repository must be an ordinary one again.
-IS_AVAILABLE = f'[ -z "${UNFILTERED}" ] && [ -e {shlex.quote(os.path.abspath(__file__))} ]'
+_IS_INSTALLED = f"[ -e {shlex.quote(os.path.abspath(__file__))} ]"
+IS_AVAILABLE = f'[ -z "${UNFILTERED}" ] && {_IS_INSTALLED}'
 
 
 def python_running(module: str) -> str:
     return f"{shlex.quote(sys.executable)} -Pc 'from tessera.{module} import main; main()'"
 
 
+CATCH_UP = f"{python_running('client')} hook setup"
 _SCRIPT = f"""\
 {_IS_ARMED} && [ "$head$woven" != "$known" ] || exit 0
 [ "$1$2" = 00 ] && {IS_AVAILABLE} || exit 0
@@ -60,10 +62,23 @@ def arm(repo: Repository, editor: str, is_woven: bool) -> None:
         if not _is_inside(hook, repo.common_dir) and not os.path.exists(hook):
             _hide(repo, hook)
         overrides.update(hook, _HEADER + os.fsencode(_SCRIPT), 0o777)
+        if relay.is_on(repo):  # for the git that is running now, and has told us of the change
+            relay.point(repo, directory, {})
         relay.stop(repo)
     else:
-        relay.start(repo, directory, {_HOOK: f"(\n{_SCRIPT})\n"})
+        relay.start(repo, directory, {_HOOK: f"{_keep_up(repo, directory)}(\n{_SCRIPT})\n"})
     repo.changed_setup(hook)  # so that we notice when it is removed or replaced
+
+
+def _keep_up(repo: Repository, directory: str) -> str:
+    """Shell code that keeps the relay from hiding the user's hooks while no Tessera is running, or installed."""
+    is_due = f"{relay.outdated_test(repo, directory)} && {IS_AVAILABLE}"
+    return f"{_IS_INSTALLED} || {relay.stop_command(repo)}\n{is_due} && {CATCH_UP}\n"
+
+
+def has_moved_test(repo: Repository) -> str:
+    """A shell test: is this checkout armed, and no longer where it is now?"""
+    return f'{_IS_ARMED} && ! [ "$(git rev-parse --git-common-dir)" -ef {shlex.quote(repo.common_dir)} ]'
 
 
 def is_armed(repo: Repository) -> bool:

@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass, field
 
 from tessera.content import FILE, SYMLINK, Entry
-from tessera.git import index, shields, tripwire
+from tessera.git import index, relay, shields, tripwire
 from tessera.git.index import Staged
 from tessera.git.quoting import exclude_pattern
 from tessera.reconcile import USER, File
@@ -24,7 +24,6 @@ from tessera.workspace.workspace import Workspace
 FILTERED, IGNORED, FROZEN = "filtered", "ignored", "frozen"
 LINGERING = "lingering"  # the branch has left, but an editor may still save what the file showed
 EXPECTANT = "expectant"  # the editor branch's edits are woven as soon as plain git switches away from it
-_WITH_FILTER = {FILTERED, LINGERING, EXPECTANT}
 _IGNORE_FILE = ".gitignore"
 _MOST_FILTERED = 64
 _MOST_LINGERING = 16
@@ -142,12 +141,17 @@ def _retire(ws: Workspace, every: dict[str, Shield]) -> None:
         _table(ws).put(path, every[path])
 
 
+def _with_filter(ws: Workspace) -> set[str]:
+    """Relayed hooks stay behind when the repository moves, and then only a filter can notice an ignored file."""
+    return {FILTERED, LINGERING, EXPECTANT, *[IGNORED] * os.path.isdir(relay.directory(ws.repo))}
+
+
 def _follow_user_filters(ws: Workspace, every: dict[str, Shield]) -> bool:
     """Says whether a filtered path has gained or lost a filter of the user's, as with `git lfs track`."""
     if ws.memo.get("rules") == ws.repo.rules.generation:
         return False
     ws.memo["rules"] = ws.repo.rules.generation
-    now = shields.user_filters(ws.repo, [path for path, each in every.items() if each.in_place in _WITH_FILTER])
+    now = shields.user_filters(ws.repo, [path for path, each in every.items() if each.in_place in _with_filter(ws)])
     changed = {path: name for path, name in now.items() if name != every[path].user_filter}
     for path, name in changed.items():
         shield = every[path]
@@ -178,9 +182,11 @@ def sync(ws: Workspace, *, afresh: bool = False) -> None:
         tripwire.disarm(ws.repo)
     ws.memo["armed_for"] = ws.editor
     kinds = {kind for shield in due.values() for kind in (shield.wanted, shield.in_place)}
-    if kinds & _WITH_FILTER:
+    if kinds & (with_filter := _with_filter(ws)):
         filtered = {path: each.user_filter for path, each in every.items() if each.wanted in (FILTERED, LINGERING)}
-        shields.filter_paths(ws.repo, filtered, [path for path, each in every.items() if each.wanted == EXPECTANT])
+        expectant = [path for path, each in every.items() if each.wanted == EXPECTANT]
+        new = [path for path, each in every.items() if each.wanted == IGNORED and not each.user_filter]
+        shields.filter_paths(ws.repo, filtered, expectant, new[:_MOST_FILTERED] if IGNORED in with_filter else ())
     if IGNORED in kinds or any(path.endswith(_IGNORE_FILE) for path in due):
         hidden = [exclude_pattern(path) for path, each in every.items() if each.wanted == IGNORED]
         dropped = [os.fsencode(rule) for each in every.values() if each.wanted for rule in each.dropped_rules]

@@ -42,6 +42,9 @@ def run(ctx: Context, args: argparse.Namespace) -> Output:
         if ctx.in_repository and not ctx.caller.sandbox:
             content = weave_filter.clean(ctx.ws, args.rest[0], content, is_raw=args.rest[1:] == ["raw"])
         return Output({}, content)
+    if args.source == "setup":
+        weave_filter.sync(ctx.ws, afresh=True)
+        return Output({})
     if args.source == "staged":
         paths = unstaged.unstage_woven(ctx.ws)
         said = f"tes: other branches' work in {safe(name_paths(paths))} was left unstaged; `tes merge` brings it."
