@@ -209,8 +209,9 @@ class Writes:
         if not mine and (holder is None or holder.hooks or holder.since >= self._state.world.now()):
             latest = [write for write in ledger.writes[-1:] if NOBODY not in write.suspects]
             return [write for write in latest if write.number > ledger.certain.get(session, 0)]
-        if mine and mine[-1].state == "live" and len(mine[-1].suspects) == 1:
-            mine = [write for write in mine if write.state != "reset"]
+        written = [write for write in mine if write.state != "reset"]
+        if len(written) == 1 and mine[-1].state == "live" and len(mine[-1].suspects) == 1:
+            return written
         if len(mine) > 1:
             mine = [write for write in mine if not self._too_old_for(session, write)] or mine
         return mine
