@@ -22,6 +22,10 @@ class IgnoreRule(NamedTuple):
     pattern: bytes
 
 
+def is_attributes_file(path: str) -> bool:
+    return os.path.basename(path) == ".gitattributes"
+
+
 class Rules:
     """What the checkout's .gitignore and .gitattributes say. Answers are kept until `forget`."""
 

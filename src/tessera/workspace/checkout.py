@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from tessera.content import Entry
 from tessera.errors import TesError
+from tessera.git.attributes import is_attributes_file
 from tessera.git.process import GitError
+from tessera.git.repository import stamp
 from tessera.reconcile import USER, File
 from tessera.workspace import disk, holds, weave_filter
 from tessera.workspace.records import Mark
@@ -46,6 +48,9 @@ def show(ws: Workspace, paths: Iterable[str] = ()) -> None:
         due = [path for path, _ in ws.to_show.items() if path not in kept_open]
         if not due:
             break
+        if any(map(is_attributes_file, due)):
+            for path, _ in ws.activity.items():
+                ws.writes.look_again(path)
         plan = _plan(ws, due, kept_open)
         weave_filter.sync(ws)
         overtaken = _carry_out(ws, plan)
@@ -157,6 +162,30 @@ def _carry_out(ws: Workspace, plan: Plan) -> set[str]:
     """Returns the paths where another writer came in between."""
     if plan:
         ws.commit()
+    attributes = {path: step for path, step in plan.items() if is_attributes_file(path)}
+    if not attributes:
+        return _exchange(ws, plan)
+    # They change how the other files are written, and what their present bytes stand for.
+    rest = {path: step for path, step in plan.items() if path not in attributes}
+    stamps = {path: stamp(f"{ws.root}/{path}") for path in rest}
+    as_planned = [path for path, (found, _) in rest.items() if found and _reads_as(ws, path) == found]
+    overtaken = _exchange(ws, attributes)
+    ws.repo.rules.forget()
+    ws.memo.pop("disk", None)
+    weave_filter.sync(ws)
+    for path in as_planned:
+        if (now := _reads_as(ws, path)) and stamp(f"{ws.root}/{path}") == stamps[path]:
+            rest[path] = (now, rest[path][1])
+    return overtaken | _exchange(ws, rest)
+
+
+def _reads_as(ws: Workspace, path: str) -> Entry | None:
+    with contextlib.suppress(PermissionError, GitError):
+        return disk.read(ws, ws.root, path)
+    return None
+
+
+def _exchange(ws: Workspace, plan: Plan) -> set[str]:
     overtaken = set()
     for path, (found, wanted) in sorted(plan.items(), key=lambda item: item[1][1] is not None):  # removals make room
         with tracked(ws, path, look=False) as file:

@@ -44,6 +44,12 @@ def entry_of(ws: Workspace, path: str, content: bytes, mode: int) -> Entry:
     return _entry(ws, path, io.BytesIO(content), mode, save=True)
 
 
+def cleaned_again(ws: Workspace, path: str, entry: Entry) -> Entry:
+    """What a working file with exactly the bytes of `entry` reads as."""
+    with open(ws.blobs.file_of(entry.oid), "rb") as stored:
+        return _entry(ws, path, stored, 0o777 if entry.mode == EXECUTABLE else 0o666, save=False)
+
+
 def working_content(ws: Workspace, path: str, entry: Entry) -> bytes:
     with tempfile.TemporaryFile() if _converts(ws, path, entry) else io.BytesIO() as output:
         _copy_out(ws, path, entry, output)

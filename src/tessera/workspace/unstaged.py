@@ -4,8 +4,10 @@ import contextlib
 import os
 import time
 
+from tessera.content import GITLINK, Entry
+from tessera.git.attributes import is_attributes_file
 from tessera.git.objects import Change
-from tessera.reconcile import USER
+from tessera.reconcile import USER, File
 from tessera.workspace import checkout, disk, holds, strays, weave_filter
 from tessera.workspace.paths import is_selected
 from tessera.workspace.tracking import as_checked_out, is_ignored, observe, peek, tracked
@@ -116,9 +118,24 @@ def take_in(ws: Workspace, path: str) -> None:
         return
     with tracked(ws, path, look=False) as file, contextlib.suppress(PermissionError):
         try:
-            strays.cover(ws, path, observe(ws, path, file, wait=False), file)
+            found = observe(ws, path, file, wait=False)
+            _follow_own_attributes(ws, path, found, file)
+            strays.cover(ws, path, found, file)
         except disk.StillBeingWritten:
             ws.writes.look_again(path)
+
+
+def _follow_own_attributes(ws: Workspace, path: str, found: Entry | None, file: File) -> None:
+    """After a session's `git lfs track`, the file that it wrote before reads as a pointer. That is still its edit."""
+    if not (found and len(writes := file.unreported()) == 1 and len(authors := file.authors()) == 1):
+        return
+    (author,) = authors
+    if author[0] == USER or not (ws.repo.rules.filtered(path) or ws.repo.rules.line_ending_rule(path)):
+        return
+    has_set_rules = any(is_attributes_file(name) and author in each.authors for name, each in ws.activity.items())
+    own = file.view(author[1])
+    if has_set_rules and own and own.mode != GITLINK and own != found == disk.cleaned_again(ws, path, own):
+        file.report(*author, pick=writes[0].number, exact=True)
 
 
 def unstage_woven(ws: Workspace) -> list[str]:

@@ -158,6 +158,7 @@ def _follow_user_filters(ws: Workspace, every: dict[str, Shield]) -> bool:
         shield.user_filter, shield.is_stale = name, True
         shield.wanted = "" if shield.wanted in (LINGERING, EXPECTANT) else shield.wanted
         _table(ws).put(path, shield)
+        ws.writes.look_again(path)  # it was last read without that filter
     return bool(changed)
 
 
