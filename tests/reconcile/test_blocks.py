@@ -104,6 +104,21 @@ def test_one_of_another_branchs_imported_names_is_the_writers_only_if_it_uses_it
         assert c.view("b") == (written if is_own else start)
 
 
+@pytest.mark.parametrize("formats_first", [False, True])
+def test_one_branch_wraps_a_line_and_the_other_widens_the_indentation(formats_first):
+    def wide(text):
+        return text.replace("  ", "    ")
+
+    start = "class Store:\n  def dump(self):\n    rows = self.all()\n    save(rows)\n"
+    wrapped = start.replace("    save", "    if rows:\n      save")
+    first, second = (wide(start), wrapped) if formats_first else (wrapped, wide(start))
+    c = Checkout("a.py", start, ann="a", bob="b")
+    c.claim("ann", "bob")
+    c.edit("ann", first)
+    c.edit("bob", wide(wrapped))
+    assert (c.view("a"), c.view("b")) == (first, second)
+
+
 def test_a_formatter_reaches_the_line_after_a_foreign_first_line():
     c = Checkout("a.js", "if (ready) {\n  own()\n}\n", ann="a", bob="b")
     c.claim("ann", "bob")

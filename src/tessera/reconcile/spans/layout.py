@@ -224,20 +224,29 @@ class Layout:
             for n in lines:
                 j = tokens[n][field]
                 if j != NONE and (j == 1 or b"\n" in side.side.gaps[j]):
-                    shifts.append((n, _margin(side.side.gaps[j]), _margin(gaps[n]), tokens[n].base != NONE))
-            if all(was == now for _, was, now, _ in shifts):
+                    shifts.append((n, _margin(side.side.gaps[j]), _margin(gaps[n]), self._is_guide(tokens[n])))
+            if all(was == now for n, was, now, is_guide in shifts if is_guide or tokens[n].base == NONE):
                 continue
             above: dict[bytes, bytes] = {}
-            linked = [(was, now) for _, was, now, is_linked in shifts if is_linked]
+            linked = [(was, now) for _, was, now, is_guide in shifts if is_guide]
             passed = 0
-            for n, was, now, is_linked in shifts:
-                if is_linked:
+            for n, was, now, is_guide in shifts:
+                if is_guide:
                     above.pop(was, None)
                     above[was] = now
                     passed += 1
                 else:
                     margin = _shifted(was, linked[max(passed - 1, 0) : passed + 1], above)
                     gaps[n] = gaps[n][: len(gaps[n]) - len(now)] + margin
+
+    def _is_guide(self, token: Token) -> bool:
+        """Whether a line shows how its neighbours were shifted. Not if both sides changed its indentation."""
+        if NONE in token:
+            return token.base != NONE
+        old, ours, theirs = (
+            t.indent(i) for t, i in zip((self.base, self.ours.side, self.theirs.side), token, strict=True)
+        )
+        return old in (ours, theirs)
 
     def _unwrap(self, tokens: list[Token], gaps: list[bytes]) -> None:
         """A line that we wrapped may have been too long only because of text that is now gone."""
@@ -288,4 +297,7 @@ def _shifted(margin: bytes, neighbours: list[tuple[bytes, bytes]], above: dict[b
     for was, now in neighbours:
         if was == margin:
             return now
+    scales = {len(now) / len(was) for was, now in above.items() if was and not (was + now).strip(b" ")}
+    if len(scales) == 1 and sum(map(bool, above)) > 1 and not margin.strip(b" "):
+        return b" " * round(len(margin) * scales.pop())  # a formatter changed the width of a level
     return next((now + margin[len(was) :] for was, now in reversed(above.items()) if margin.startswith(was)), margin)
