@@ -42,6 +42,12 @@ CASES = {
         ("    # Spaces too\n", ""),
         ("def encode", "def escape"),
     ),
+    "a hidden line stays out of a new block": (
+        "a.py",
+        "def f():\n    if early:\n        start()\n    note(ready)\n    first()\n    end()\n",
+        ("    note(ready)\n", ""),
+        ("    first()\n", "    if ready:\n        first()\n"),
+    ),
     "a block goes beside its look-alike": (
         "a.ts",
         f"function f() {{\n{BLOCK % 'old'}}}\n",

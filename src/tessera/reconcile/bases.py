@@ -132,8 +132,9 @@ def _with_shown_changes(
     texts = [other for version in reversed(others) if (other := contents.text(version.entry)) and other is not text]
     for other in sorted(texts, key=lambda other: len(other.key_set ^ new.key_set)):
         signs = (added & other.key_set, removed - other.key_set, words & other.words)
-        if any(signs) and signs not in tried:
-            tried.add(signs)
+        likeness = (*signs, (text.words - other.words) & new.words) if any(signs) else None
+        if likeness and likeness not in tried:
+            tried.add(likeness)
             graft = partial(shared, text, other, new, contents.text(view), trusted)
             content = graft()
             # Half of a new layout may not parse, such as a list that is wrapped but not in brackets.

@@ -229,14 +229,18 @@ class Layout:
                 continue
             above: dict[bytes, bytes] = {}
             linked = [(was, now) for _, was, now, is_guide in shifts if is_guide]
+            # Where the other side opened a block, only a line between two that it wrapped goes in too.
+            wrappers = {_margin(gaps[n]) for n in lines if tokens[n].base == NONE == tokens[n][field]}
             passed = 0
             for n, was, now, is_guide in shifts:
                 if is_guide:
                     above.pop(was, None)
                     above[was] = now
                     passed += 1
-                else:
-                    margin = _shifted(was, linked[max(passed - 1, 0) : passed + 1], above)
+                    continue
+                neighbours = linked[max(passed - 1, 0) : passed + 1]
+                if was not in wrappers or sum(old != new for old, new in neighbours) == 2:
+                    margin = _shifted(was, neighbours, above)
                     gaps[n] = gaps[n][: len(gaps[n]) - len(now)] + margin
 
     def _is_guide(self, token: Token) -> bool:
