@@ -47,3 +47,19 @@ def test_attributes_apply_to_what_their_author_wrote_before(project, bob, path, 
     assert project.committed("bobs", path) == "feat\n"
     project.git("add", "-A")
     assert not project.git("diff", "--cached", "--name-only")
+
+
+@pytest.mark.parametrize("order", ["cat bob bob cat", "cat bob cat bob", "bob cat bob cat"])
+def test_another_branchs_file_outlasts_them(project, bob, rule, working, order):
+    cat = project.agent("cat", "cats")
+    cat.claim("cat.dat")
+    steps = {
+        "bob": [lambda: bob.write(".gitattributes", f"cat.dat {rule}\n"), bob.commit],
+        "cat": [lambda: cat.write("cat.dat", working), cat.commit],
+    }
+    for name in order.split():
+        steps[name].pop(0)()
+        assert "Unstaged" not in project.tes("status").stdout
+    assert int(project.git("cat-file", "-s", "cats:cat.dat")) == len(working)
+    assert project.committed("cats", "cat.dat").strip() == working.strip()
+    assert not (project.root / "cat.dat").exists()

@@ -49,6 +49,7 @@ def show(ws: Workspace, paths: Iterable[str] = ()) -> None:
         if not due:
             break
         if any(map(is_attributes_file, due)):
+            ws.memo.pop("disk", None)
             for path, _ in ws.activity.items():
                 ws.writes.look_again(path)
         plan = _plan(ws, due, kept_open)
@@ -167,15 +168,26 @@ def _carry_out(ws: Workspace, plan: Plan) -> set[str]:
         return _exchange(ws, plan)
     # They change how the other files are written, and what their present bytes stand for.
     rest = {path: step for path, step in plan.items() if path not in attributes}
-    stamps = {path: stamp(f"{ws.root}/{path}") for path in rest}
-    as_planned = [path for path, (found, _) in rest.items() if found and _reads_as(ws, path) == found]
+    staying = {
+        path: each.views[each.authors[0][1]]
+        for path, each in ws.activity.items()
+        if path not in plan and len(each.authors) == 1 and each.authors[0][0] != USER and not each.unreported
+    }
+    known = staying | {path: found for path, (found, _) in rest.items()}
+    stamps = {path: stamp(f"{ws.root}/{path}") for path in known}
+    as_known = [path for path, entry in known.items() if entry and _reads_as(ws, path) == entry]
     overtaken = _exchange(ws, attributes)
     ws.repo.rules.forget()
     ws.memo.pop("disk", None)
     weave_filter.sync(ws)
-    for path in as_planned:
-        if (now := _reads_as(ws, path)) and stamp(f"{ws.root}/{path}") == stamps[path]:
-            rest[path] = (now, rest[path][1])
+    for path in as_known:
+        if (now := _reads_as(ws, path)) and now != known[path] and stamp(f"{ws.root}/{path}") == stamps[path]:
+            if path in rest:
+                rest[path] = (now, rest[path][1])
+            else:
+                with tracked(ws, path, look=False) as file:  # the bytes are still its one author's
+                    file.observe(now)
+                    file.take(*min(file.authors()))
     return overtaken | _exchange(ws, rest)
 
 

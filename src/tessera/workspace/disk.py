@@ -15,6 +15,8 @@ from typing import IO
 
 from tessera.content import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry
 from tessera.files import is_being_written, parent_of, remove_empty_parents, swap_in
+from tessera.git.attributes import is_attributes_file
+from tessera.reconcile import USER
 from tessera.state.blobs import SMALL
 from tessera.workspace.workspace import Workspace
 
@@ -243,9 +245,29 @@ def _entry(ws: Workspace, path: str, working: IO[bytes], permissions: int, save:
         elif not trust_bit:
             mode = EXECUTABLE if committed == EXECUTABLE else FILE
     with _in_git_form(ws, path, working) as cleaned:
+        if cleaned is not working and (earlier := _recorded_before_its_rule(ws, path, working)):
+            return Entry(mode, earlier.oid)
         if isinstance(cleaned, io.BytesIO):
             return Entry(mode, ws.blobs.put(cleaned.getvalue(), path) if save else ws.blobs.id_of(cleaned.getvalue()))
         return Entry(mode, ws.blobs.put_file(cleaned, path) if save else ws.blobs.id_of_file(cleaned))
+
+
+def has_set_attributes(ws: Workspace, author: tuple[str, str]) -> bool:
+    return any(is_attributes_file(path) and author in each.authors for path, each in ws.activity.items())
+
+
+def _recorded_before_its_rule(ws: Workspace, path: str, working: IO[bytes]) -> Entry | None:
+    """A session's edit with these very bytes. Somebody else's new attributes do not make a new write of it."""
+    ledger, activity = ws.ledgers.get(path), ws.activity.get(path)
+    last = ledger.version(ledger.earlier or ledger.disk).entry if ledger else None
+    if not last or last == ws.committed(ws.editor, path):
+        return None
+    if last.mode == GITLINK or ws.blobs.size(last.oid) != working.seek(0, os.SEEK_END):
+        return None
+    if activity and (activity.unreported or any(a[0] == USER or has_set_attributes(ws, a) for a in activity.authors)):
+        return None
+    working.seek(0)
+    return last if ws.blobs.id_of_file(working) == last.oid else None
 
 
 @contextlib.contextmanager

@@ -5,7 +5,6 @@ import os
 import time
 
 from tessera.content import GITLINK, Entry
-from tessera.git.attributes import is_attributes_file
 from tessera.git.objects import Change
 from tessera.reconcile import USER, File
 from tessera.workspace import checkout, disk, holds, strays, weave_filter
@@ -132,9 +131,8 @@ def _follow_own_attributes(ws: Workspace, path: str, found: Entry | None, file: 
     (author,) = authors
     if author[0] == USER or not (ws.repo.rules.filtered(path) or ws.repo.rules.line_ending_rule(path)):
         return
-    has_set_rules = any(is_attributes_file(name) and author in each.authors for name, each in ws.activity.items())
-    own = file.view(author[1])
-    if has_set_rules and own and own.mode != GITLINK and own != found == disk.cleaned_again(ws, path, own):
+    own = file.view(author[1]) if disk.has_set_attributes(ws, author) else None
+    if own and own.mode != GITLINK and own != found == disk.cleaned_again(ws, path, own):
         file.report(*author, pick=writes[0].number, exact=True)
 
 
