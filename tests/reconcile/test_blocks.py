@@ -125,6 +125,39 @@ def test_one_branch_wraps_a_line_and_the_other_widens_the_indentation(formats_fi
     assert (c.view("a"), c.view("b")) == (first, second)
 
 
+@pytest.mark.parametrize(
+    ("line", "foreign", "own"),
+    [
+        ("let total = 1", ("let", "const"), ("total", "sum")),
+        ("x = load(true)", ("true", "false"), ("x", "y")),
+        ("x = load(first)", ("first", "last"), ("x", "y")),
+    ],
+)
+def test_a_foreign_word_stays_out_of_a_line_that_gets_a_new_name(line, foreign, own):
+    c = Checkout("a.js", f"begin()\n{line}\nend(last)\n", ann="a", bob="b")
+    c.claim("ann", "bob")
+    c.replace("ann", *foreign)
+    c.replace("bob", *own)
+    assert c.view("b") == f"begin()\n{line.replace(*own)}\nend(last)\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "foreign", "own"),
+    [
+        ("a.js", "let total = 1", "const total = 2", ("total", "sum")),
+        ("a.js", "x = load(true)", "x = load(true, null)", ("x", "y")),
+        ("a.txt", "the cat is here", "the cat is not here", ("cat", "dog")),
+    ],
+)
+def test_a_line_that_keeps_only_common_foreign_words_is_refused(path, line, foreign, own):
+    start = f"begin()\n{line}\nend()\n"
+    c = Checkout(path, start, ann="a", bob="b")
+    c.claim("ann", "bob")
+    c.replace("ann", line, foreign)
+    assert "unrecorded" in kinds(c.replace("bob", *own))
+    assert c.view("b") == start
+
+
 def test_a_formatter_reaches_the_line_after_a_foreign_first_line():
     c = Checkout("a.js", "if (ready) {\n  own()\n}\n", ann="a", bob="b")
     c.claim("ann", "bob")

@@ -98,6 +98,7 @@ class _Projector(_Carrier):
     def __init__(self, base: Text, new: Text, onto: Text, by_lines: ByLines | None, seen: bool) -> None:
         super().__init__(base, new, onto, by_lines)
         self._seen = seen
+        self._replaced: dict[Change, list[Change]] = {}
 
     def _insertion(self, change: Change) -> None:
         removing = self._swallowed(change)
@@ -114,6 +115,7 @@ class _Projector(_Carrier):
             self.result.overrode = True  # the foreign items that it keeps go, as usual
         elif met.adds and replaces(self.ours, met, self.theirs.new_words(change), self.onto.words, self._seen):
             self.assembly.skipped.add(change)
+            self._replaced[change] = met.changes
             self.result.overrode = True
         elif met.adds:
             if not self._adds_names(change, met):
@@ -126,6 +128,11 @@ class _Projector(_Carrier):
                 return
         if met.removes:
             self.result.dropped.append(base.text.lines[base.line[change.old.start]])
+
+    def _finish(self) -> None:
+        """Foreign text goes after all, if what was to replace it is refused for another reason."""
+        skipped = self.assembly.skipped
+        skipped -= {change for change, mine in self._replaced.items() if not skipped.isdisjoint(mine)}
 
     def _adds_names(self, change: Change, met: Touch) -> bool:
         """Names added to a foreign import get an import of their own."""

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from tessera.merge.diff import Hunk
+from tessera.merge.diff import Hunk, common_ends, matching_blocks
 from tessera.reconcile.spans.lines import Place, is_whole
 from tessera.reconcile.spans.nesting import CLOSERS, OPENERS, continues, indent_of
-from tessera.reconcile.spans.text import Text, decorates, words_of
+from tessera.reconcile.spans.text import Text, decorates, split_tokens, words_of
 
 _REACH = 4  # how many hunks on to look for a neighbour
 
@@ -25,6 +25,9 @@ class _Edit(NamedTuple):
 
     def runs(self) -> tuple[tuple[Text, int, int], ...]:
         return (self.base, self.hunk.a_start, self.hunk.a_end), (self.side, self.hunk.b_start, self.hunk.b_end)
+
+    def first_lines(self) -> list[bytes]:
+        return [text.lines[start] for text, start, _ in self.runs()]
 
     def old_and_new(self) -> list[list[bytes]]:
         return [text.keys[start:end] for text, start, end in self.runs()]
@@ -48,9 +51,13 @@ class _Edit(NamedTuple):
         return self.is_one_line or all(is_whole(*run) for run in self.runs())
 
 
+# What orders an edit, the number of its side, and the edit.
+_Ranked = tuple[tuple[int, int, bool, int], int, _Edit]
+
+
 def merged_by_lines(base: Text, sides: tuple[Text, Text], place: Place, hidden: bool) -> bytes | None:
     """Both sides' changes to the place, unless they touch. With `hidden`, our side never saw what theirs adds."""
-    ranked = []
+    ranked: list[_Ranked] = []
     for number, (side, hunks) in enumerate(zip(sides, place.hunks, strict=True)):
         for hunk in _with_wraps_joined(base, side, hunks):
             is_first = hidden and number == 0 and _clings_above(side, hunk)
@@ -58,6 +65,7 @@ def merged_by_lines(base: Text, sides: tuple[Text, Text], place: Place, hidden: 
     ranked.sort(key=lambda each: each[0])
     if not all(edit.stands_alone() for _, _, edit in ranked):
         return None
+    ranked = _with_shared_lines_merged(ranked) if hidden and base.grammar else ranked
     for n, (_, number, first) in enumerate(ranked):
         following = next((edit for _, other, edit in ranked[n + 1 : n + _REACH] if other != number), None)
         if following and _touch(first, following):
@@ -73,6 +81,31 @@ def merged_by_lines(base: Text, sides: tuple[Text, Text], place: Place, hidden: 
     # Blank lines that set an addition off from text which is gone must not begin or end the file.
     edges = [*lines[: place.start == 0], *lines[len(lines) - (place.end == len(base.lines)) :]]
     return b"".join(lines) if all(map(bytes.strip, edges)) else None
+
+
+def _with_shared_lines_merged(ranked: list[_Ranked]) -> list[_Ranked]:
+    """A line with one foreign word, which we changed elsewhere, gets its own word back however much we changed."""
+    kept: list[_Ranked] = []
+    for rank, number, ours in ranked:
+        theirs = kept[-1][2] if kept and number == 0 and ours.is_one_line else None
+        is_shared = theirs and theirs.is_one_line and theirs.hunk.a_start == ours.hunk.a_start
+        if theirs and is_shared and (line := _reverted(ours, theirs)):
+            kept[-1] = rank, number, _Edit(ours.hunk._replace(b_start=0, b_end=1), ours.base, Text(line, True))
+        else:
+            kept.append((rank, number, ours))
+    return kept
+
+
+def _reverted(ours: _Edit, theirs: _Edit) -> bytes | None:
+    old, new, other = map(split_tokens, (*ours.first_lines(), theirs.first_lines()[1]))
+    head, tail = common_ends(old, other)
+    if not len(old) == len(other) == head + tail + 1 or not words_of(old[head]):
+        return None
+    for i, j, size in matching_blocks(old, new):
+        if i < head < i + size - 1:
+            new[j + head - i] = other[head]
+            return b"".join(new)
+    return None
 
 
 def _with_wraps_joined(base: Text, side: Text, hunks: list[Hunk]) -> list[Hunk]:

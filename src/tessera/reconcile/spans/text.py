@@ -36,6 +36,11 @@ def words_of(content: bytes) -> list[bytes]:
     return content.translate(_ONLY_WORDS).split()
 
 
+def split_tokens(line: bytes) -> list[bytes]:
+    """Gaps and tokens in turn, beginning and ending with a gap."""
+    return _TOKEN.split(line)
+
+
 def telling_words(content: bytes) -> set[bytes]:
     return set(words_of(content)) - COMMON_WORDS
 
@@ -224,7 +229,7 @@ class Tokens:
 
     def __init__(self, text: Text) -> None:
         self.text = text
-        split = (_TOKEN if text.grammar else _WHOLE_LINE).split
+        split = split_tokens if text.grammar else _WHOLE_LINE.split
         self.texts = [b""]
         self.gaps = [b"", b""]
         self.line = [-1]

@@ -108,7 +108,8 @@ def replaces(ours: Side, met: Touch, stood_for: list[bytes], known: frozenset[by
     shares with it may be chance.
     """
     base = ours.base
-    words = [w for w in base.words(met.span.start, met.span.stop) if w not in COMMON_WORDS and w not in stood_for]
+    words = [word for word in base.words(met.span.start, met.span.stop) if word not in stood_for]
+    words = [word for word in words if word not in COMMON_WORDS] or words  # all of it may be a `not` or a `null`
     written = {word for change in met.changes for word in ours.new_words(change)}
     written.update(words_of(b" ".join(base.texts[i] for i in met.span if ours.to[i] != NONE)))
     kept = [word for word in words if word in written]
