@@ -101,6 +101,9 @@ class Code(Dialect):
 
     def places(self, text):
         found = {}
+        for statement in re.findall(self.imports, text, re.MULTILINE):
+            source = re.search(r"lib\.m\d+x|vue|os", statement)
+            found |= dict.fromkeys(markers(statement), source and source[0])
         for function in re.finditer("^" + self.function.lstrip(r"^\n"), text, re.MULTILINE):
             name = MARKER.search(function[0])[0]
             for call in re.finditer(self.value, function[0]):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tessera.reconcile.spans import carry
+from tessera.reconcile.spans.text import text_of
 from tests.reconcile.checkout import Checkout, kinds
 from tests.reconcile.real_files import RIGHT, Play
 
@@ -221,3 +223,13 @@ def test_random_small_edits_close_together_come_out_right():
     ends = [Play("settings.py", SOURCE, seed).run() for seed in range(60)]
     assert {seed: end for seed, end in enumerate(ends) if end not in RIGHT} == {}
     assert ends.count("right") > 45
+
+
+def test_the_last_resort_names_every_change_that_it_leaves_out():
+    lines = [f"line {number}\n" for number in range(9)]
+    base, new, onto = (
+        text_of("".join(each).encode(), False)
+        for each in (lines, ["shared word\n", *lines[1:]], [*lines, "another shared\n"])
+    )
+    carried = carry.apart(base, new, onto)
+    assert (carried.content, carried.refused) == (onto.content, [b"shared word\n"])

@@ -141,7 +141,8 @@ def _with_shown_changes(
             mixed = not (text.line_set | other.line_set).issuperset(text_of(content, text.grammar).lines)
             if mixed and not contents.is_sound(content, text, other):
                 content = graft(layout=False)
-                content = content if contents.is_sound(content, text, other) else other.content
+                if not contents.is_sound(content, text, other):
+                    content = min(text, other, key=lambda each: len(each.key_set ^ new.key_set)).content
             if _is_garbled(text_of(content, text.grammar), text, other, new):
                 continue
             base = contents.with_content(base, content)

@@ -171,6 +171,8 @@ class _Combiner(_Carrier):
             self._refuse(met.changes)
         elif met.adds:
             self._refuse([mine for mine in met.changes if mine not in self._twins])
+        elif self.theirs.new_words(change) and self._swallowed(change):
+            self._insertion(change)  # it stands where only a bracket was
         else:
             self.assembly.emptied.update(met.changes)
 
@@ -214,5 +216,5 @@ def combine(base: Text, ours: Text, theirs: Text, by_lines: bool = True) -> Carr
 def apart(base: Text, new: Text, onto: Text) -> Carried:
     """The last resort: only those parts of the change that come nowhere near the differences of `onto`."""
     meeting = Meeting(base, new, onto)
-    refused = [place.added[0] or place.removed[0] for place in meeting.places if place.is_shared]
+    refused = [place.added[0] or place.removed[0] for place in meeting.contested if place.hunks[0]]
     return Carried(meeting.content(None), refused)

@@ -30,13 +30,14 @@ class Meeting:
         for each in self.places:
             each.merged = by_lines(base, (ours, theirs), each) if by_lines and each.is_shared else None
         self._contested = contested(base, self.places, set((ours.words - base.words) & theirs.words) - COMMON_WORDS)
-        self.met = any(self._contested)
+        self.contested = list(compress(self.places, self._contested))
+        self.met = bool(self.contested)
         if not self.met:
             return
         parts: list[list[range | bytes]] = [[], [], []]
         hunks: list[list[Hunk]] = [[], []]
         sizes, done = [0, 0, 0], 0
-        for number, place in enumerate((*compress(self.places, self._contested), None)):
+        for number, place in enumerate((*self.contested, None)):
             if (place.start if place else len(base.lines)) > done:
                 for n, part in enumerate(parts):
                     part.append(b"\0\0%d_stretch\0\0\n" % number)
