@@ -160,6 +160,14 @@ def test_a_line_that_keeps_only_common_foreign_words_is_refused(path, line, fore
     assert c.view("b") == start
 
 
+def test_replacing_a_name_that_another_branch_removed_keeps_it_and_says_so():
+    c = Checkout("a.py", "from os import first, second\n", ann="a", bob="b")
+    c.claim("ann", "bob")
+    c.replace("ann", ", second", "")
+    outcome = c.edit("bob", "from os import first, own\n")
+    assert ("second" in c.view("b"), "own" in c.view("b"), kinds(outcome)) == (True, True, ["restored"])
+
+
 def test_a_formatter_reaches_the_line_after_a_foreign_first_line():
     c = Checkout("a.js", "if (ready) {\n  own()\n}\n", ann="a", bob="b")
     c.claim("ann", "bob")

@@ -7,7 +7,7 @@ from tessera.reconcile.hidden import project_shown
 from tessera.reconcile.ledger import Version
 from tessera.reconcile.model import USER, Clash, Holder, Notice, Outcome
 from tessera.reconcile.spans.guard import guard
-from tessera.reconcile.spans.text import Text, key_of, words_of
+from tessera.reconcile.spans.text import Text, key_of, telling_words, words_of
 from tessera.reconcile.state import State
 from tessera.reconcile.weave import Weave
 
@@ -157,14 +157,16 @@ class Recording:
 
     def _maybe_removed(self, written: Entry | None, start: Start) -> bytes:
         """A line that the branch keeps because another branch seems to have removed it, though the writer may have."""
-        view, reading = (
-            self._contents.text(self.outcome.after),
-            read(self._contents, start.entry, written, start.candidates),
-        )
-        if not view or not reading:
+        view, before = map(self._contents.text, (self.outcome.after, self.outcome.before))
+        reading = read(self._contents, start.entry, written, start.candidates)
+        if not (view and before and reading):
             return b""
-        keys = reading.maybe_removed(view.key_set - reading.text.key_set - reading.new.key_set)
-        return view.lines[min(map(view.keys.index, keys))] if keys else b""
+        hidden = reading.maybe_removed((view.key_set | before.key_set) - reading.text.key_set - reading.new.key_set)
+        if kept := hidden & view.key_set:
+            return view.lines[min(map(view.keys.index, kept))]
+        # The writer changed a line, and a word of it that the write lacks stays.
+        changed = (before.lines[before.keys.index(key)] for key in sorted(hidden))
+        return next((line for line in changed if (telling_words(line) & view.words) - reading.new.words), b"")
 
     def _lacking(self, whole: Entry | None, part: Entry | None) -> tuple[set[bytes], str]:
         """The lines of `whole` that `part` lacks, and the first of them."""
