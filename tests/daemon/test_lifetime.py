@@ -73,6 +73,7 @@ def test_an_upgrade_replaces_it(project, tmp_path):
         shutil.copytree(Path(tessera.__file__).parent, tmp_path / "site/tessera")
         (tmp_path / "site/tessera/client.py").touch()
 
+    project.tes("daemon", "stop")  # a command that meets one that is still ending runs by itself
     project.env["PYTHONPATH"] = str(tmp_path / "site")
     install()
     project.tes("status")
