@@ -36,16 +36,13 @@ def project_shown(
     for spot in spots(shown, own):
         undone = {word for n in spot.old if shown.keys[n] not in written.key_set for word in words_of(shown.lines[n])}
         foreign = (undone - written.words - own.words) or (undone & spot.removed)
-        for line in range(spot.hunk.b_start, spot.hunk.b_end):
+        taken_out = foreign or replaced
+        for line in range(spot.hunk.b_start, spot.hunk.b_end) if taken_out else ():
             words = telling_words(own.lines[line]) & (gone | (hosts & hidden))
             # What a hidden block shares with a foreign one, such as `return x`, may have gone without any such word.
             if foreign and own.opens_block(line):
                 words |= hidden.intersection(block_name(own.lines[line]).split(b"/"))
-            if (
-                words
-                and (foreign or replaced)
-                and (foreign or replaced).isdisjoint(_stand_ins(words, _changes(state, words)))
-            ):
+            if words and taken_out.isdisjoint(_stand_ins(words, _changes(state, words))):
                 aside.update(_outermost(own, line, spot.hunk))
     if not aside:
         return result

@@ -81,7 +81,8 @@ class Recording:
             return (base if same_bytes or base is None else alone), new
         if not any(self._undoes(old, text, before, step.after) for before, step in peers):
             return base, new
-        alone_text = contents.text_or_empty(self._steps.own([session]).entry)
+        alone = self._steps.own([session]).entry
+        alone_text = contents.text_or_empty(alone)
         view = contents.text_or_empty(self._steps.track.view)
         if not alone_text or not view:
             return base, new
@@ -94,19 +95,18 @@ class Recording:
         trusted = session == USER and any(map(words_of, (old.key_set & text.key_set) - alone_text.key_set))
         guarded = guard(old, text, alone_text, view, own_lines, trusted)
         if not (contents.is_sound(guarded.base, old, alone_text) and contents.is_sound(guarded.new, old, text)):
-            return self._beside_peers(base, new)
+            return alone, self._beside_peers(base, new, alone)
         if guarded.changed:
             gone = old.key_set - text.key_set
             self.outcome.notices.append(Notice("merged", self._peers_of(set(gone)), self._lacking(base, new)[1]))
         return contents.with_content(base, guarded.base), contents.with_content(new, guarded.new)
 
-    def _beside_peers(self, base: Entry | None, new: Entry | None) -> tuple[Entry | None, Entry | None]:
+    def _beside_peers(self, base: Entry | None, new: Entry | None, alone: Entry | None) -> Entry | None:
         """The change with the peers' work taken for another branch's, which no write can alter."""
-        alone = self._steps.own([self._session]).entry
         result = self._contents.project(base, new, alone, seen=False)
         if result.refused:
             self.outcome.notices.append(Notice("unrecorded", [], excerpt(result.refused)))
-        return alone, result.entry
+        return result.entry
 
     def _undoes(self, old: Text, new: Text, before: Entry | None, after: Entry | None) -> bool:
         """A quick look at whether the change from `old` to `new` may undo some of a step."""

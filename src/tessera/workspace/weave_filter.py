@@ -151,7 +151,8 @@ def _follow_user_filters(ws: Workspace, every: dict[str, Shield]) -> bool:
     if ws.memo.get("rules") == ws.repo.rules.generation:
         return False
     ws.memo["rules"] = ws.repo.rules.generation
-    now = shields.user_filters(ws.repo, [path for path, each in every.items() if each.in_place in _with_filter(ws)])
+    with_filter = _with_filter(ws)
+    now = shields.user_filters(ws.repo, [path for path, each in every.items() if each.in_place in with_filter])
     changed = {path: name for path, name in now.items() if name != every[path].user_filter}
     for path, name in changed.items():
         shield = every[path]

@@ -37,11 +37,12 @@ def shared(
     if against:
         # A line that we put another in the place of was most likely there for us to change.
         found = {change for change in found if change.new or not evidence.changes_line(change)}
-    for run in _runs(theirs.changes):
+    runs = _runs(theirs.changes)
+    for run in runs:
         if against and 2 * len(found.intersection(run)) <= len(run):
             # Two different additions may share a line such as `[Test]` or `save()`.
             found.difference_update(change for change in run if change.new and not evidence.proves(change))
-    seen = {c for run in _runs(theirs.changes) if any(c in found and evidence.proves(c) for c in run) for c in run}
+    seen = {c for run in runs if any(c in found and evidence.proves(c) for c in run) for c in run}
     for change in set(theirs.changes) - found:
         foreign = bool(change.new) and not (own and theirs.side.line_key(change.new.start) in own.key_set)
         believed = vouched or trusted
